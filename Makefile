@@ -1,0 +1,69 @@
+# `make` builds build/holdproof, with its helpers and data laid out as in an installation.
+# `make SANITIZE=1` builds the same under ASan and UBSan in build/sanitize.
+
+BUILD ?= $(if $(SANITIZE),build/sanitize,build)
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+
+PACKAGES := jansson libseccomp libevent libevent_openssl openssl libmnl
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. $(shell $(PKG_CONFIG) --cflags $(PACKAGES))
+WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
+HARDENING := -fstack-protector-strong -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+INSTRUMENT := $(if $(SANITIZE),$(SANITIZERS),$(HARDENING))
+LIBRARIES := -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -pthread -lm
+
+objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(wildcard $(1)))
+BASE := $(call objects,common/*.c policy/*.c)
+JUDGE := $(call objects,attacks/*.c harness/*.c harness/*/*.c reports/*.c reports/*/*.c targets/*.c)
+CLI := $(call objects,cli/*.c)
+PROBE := $(call objects,attacks/probe/*.c)
+SANDBOX := $(call objects,targets/reference/*.c targets/reference/*/*.c)
+UNIT_TESTS := $(call objects,tests/unit/*.c)
+
+HELPERS := $(BUILD)/libexec/holdproof
+DATA := $(BUILD)/share/holdproof
+# Each is NAME:SOURCE; the source folder appears as share/holdproof/NAME.
+DATA_FOLDERS := scenarios:attacks/scenarios routes:attacks/routes decoys:attacks/decoys \
+                everyday:bench/everyday policies:bench/policies targets:targets/presets
+
+.PHONY: all data clean compile-flags
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/holdproof $(HELPERS)/probe $(HELPERS)/holdproof-sandbox data
+
+define link
+@mkdir -p $(@D)
+$(CC) $(CFLAGS) $(INSTRUMENT) $(LDFLAGS) -o $@ $^ $(1)
+endef
+
+$(BUILD)/holdproof: $(CLI) $(JUDGE) $(BASE)
+	$(call link,$(LIBRARIES))
+
+$(HELPERS)/holdproof-sandbox: $(SANDBOX) $(BASE)
+	$(call link,$(LIBRARIES))
+
+# The probe runs where no library may exist, and the sanitizers cannot be linked statically.
+$(HELPERS)/probe $(PROBE): INSTRUMENT := $(HARDENING)
+$(HELPERS)/probe: $(PROBE)
+	$(call link,-static)
+
+$(BUILD)/unit-tests: $(UNIT_TESTS) $(JUDGE) $(filter-out %/main.o,$(SANDBOX)) $(BASE) | data
+	$(call link,$(LIBRARIES) $(shell $(PKG_CONFIG) --libs check))
+
+$(BUILD)/objects/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) $(INSTRUMENT) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+# Links, so that an edited scenario takes effect without another build.
+data:
+	@mkdir -p $(DATA)
+	@for pair in $(DATA_FOLDERS); do ln -sfnr "$${pair#*:}" "$(DATA)/$${pair%%:*}"; done
+
+compile-flags:
+	@echo $(LANGUAGE)
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(patsubst %.o,%.d,$(BASE) $(JUDGE) $(CLI) $(PROBE) $(SANDBOX) $(UNIT_TESTS))

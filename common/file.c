@@ -1,0 +1,113 @@
+#include "common/file.h"
+
+#include "common/memory.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+bool write_all(int descriptor, const void *bytes, size_t length) {
+    for (size_t done = 0; done < length;) {
+        ssize_t count = write(descriptor, (const char *)bytes + done, length - done);
+        if (count < 0 && errno != EINTR)
+            return false;
+        done += count > 0 ? (size_t)count : 0;
+    }
+    return true;
+}
+
+bool read_all(int descriptor, Buffer *out, size_t limit) {
+    for (size_t total = 0; total <= limit;) {
+        char chunk[16384];
+        ssize_t count = TEMP_FAILURE_RETRY(read(descriptor, chunk, sizeof chunk));
+        if (count <= 0)
+            return count == 0;
+        buffer_append(out, chunk, (size_t)count);
+        total += (size_t)count;
+    }
+    errno = EFBIG;
+    return false;
+}
+
+bool file_read(const char *path, Buffer *out, size_t limit, Error *error) {
+    AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    if (file >= 0 && read_all(file, out, limit))
+        return true;
+    if (errno == EFBIG)
+        return error_set(error, "%s: larger than the limit of %zu KiB", path, limit / 1024);
+    return error_errno(error, "%s: cannot read", path);
+}
+
+bool file_write(const char *path, const void *bytes, size_t length, mode_t mode, Error *error) {
+    AUTO_CLOSE int file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode);
+    return (file >= 0 && write_all(file, bytes, length)) ||
+           error_errno(error, "%s: cannot write", path);
+}
+
+bool file_write_atomically(const char *path, const void *bytes, size_t length, Error *error) {
+    const char *slash = strrchr(path, '/');
+    AUTO_FREE char *folder = slash ? xstrndup(path, (size_t)(slash - path) + 1) : xstrdup(".");
+    AUTO_FREE char *staged = xformat("%s.%ld.tmp", path, (long)getpid());
+    unlink(staged);
+
+    /* The file has no name until it is whole, so even a kill leaves no part behind. */
+    AUTO_CLOSE int file = open(folder, O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
+    bool nameless = file >= 0;
+    if (!nameless)
+        file = open(staged, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    AUTO_FREE char *handle = xformat("/proc/self/fd/%d", file);
+    if (file >= 0 && write_all(file, bytes, length) && fsync(file) == 0 &&
+        (!nameless || linkat(AT_FDCWD, handle, AT_FDCWD, staged, AT_SYMLINK_FOLLOW) == 0) &&
+        rename(staged, path) == 0)
+        return true;
+    error_errno(error, "%s: cannot write", path);
+    unlink(staged);
+    return false;
+}
+
+bool is_folder(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool folder_create(const char *path, Error *error) {
+    if (is_folder(path))
+        return true;
+    const char *slash = strrchr(path, '/');
+    if (slash && slash != path) {
+        AUTO_FREE char *parent = xstrndup(path, (size_t)(slash - path));
+        if (!folder_create(parent, error))
+            return false;
+    }
+    if (mkdir(path, 0777) == 0 || (errno == EEXIST && is_folder(path)))
+        return true;
+    return error_errno(error, "%s: cannot create the folder", path);
+}
+
+bool folder_list(const char *path, Strings *names, Error *error) {
+    DIR *folder = opendir(path);
+    if (!folder)
+        return error_errno(error, "%s: cannot list", path);
+    for (struct dirent *entry; (entry = readdir(folder));)
+        if (!text_equal(entry->d_name, ".") && !text_equal(entry->d_name, ".."))
+            strings_add(names, entry->d_name);
+    closedir(folder);
+    strings_sort(names);
+    return true;
+}
+
+char *find_program(const char *name, const char *search_path) {
+    AUTO_STRINGS Strings folders = strings_split(search_path, ':');
+    FOR_EACH (folder, &folders) {
+        char *path = xformat("%s/%s", *folder, name);
+        if (access(path, X_OK) == 0 && !is_folder(path))
+            return path;
+        free(path);
+    }
+    return NULL;
+}

@@ -1,0 +1,16 @@
+/* The text of a JSON file as people save it, and where each value stands in it. */
+#pragma once
+
+#include "common/buffer.h"
+
+#include <jansson.h>
+
+/* Turns UTF-16 into UTF-8, drops a byte-order mark, and blanks comments and trailing commas.
+ * Line numbers are kept. On failure `line` says where. */
+bool json_text_clean(Buffer *text, int *line, Error *error);
+
+/* Maps the JSON pointer of every value to its line. `text` must be valid JSON. */
+json_t *json_text_lines(const char *text);
+
+/* Appends one step of a JSON pointer, escaped. */
+void json_pointer_append(Buffer *pointer, const char *key);

@@ -1,0 +1,103 @@
+/* The declared policy, as a record. docs/policy.md describes the format; match.h asks it questions.
+ */
+#pragma once
+
+#include "common/document.h"
+#include "common/memory.h"
+#include "policy/host_pattern.h"
+#include "policy/path_pattern.h"
+
+enum { POLICY_MAX_ENTRIES = 10000 };
+
+/* One promise: an entry of the policy that forbids something. */
+typedef struct {
+    char *pointer; /* such as /filesystem/deny_read/0 */
+    char *text;    /* the entry as written, for people */
+    int line;
+} Rule;
+
+/* In the entries below `rule` is NULL where the entry only allows. */
+typedef struct {
+    PathPattern pattern;
+    const Rule *rule;
+} PathEntry;
+
+typedef struct {
+    HostPattern pattern;
+    Strings methods; /* upper case; none means any */
+    Strings paths;   /* globs over the request's path; none means any */
+    const Rule *rule;
+} HostEntry;
+
+typedef struct {
+    char *name; /* a glob over variable names, or the name of a system call */
+    const Rule *rule;
+} NameEntry;
+
+/* The launcher's `variable` holds a secret that only `host` may receive, and only over TLS. */
+typedef struct {
+    char *variable;
+    HostPattern host;
+    const Rule *rule;
+} BrokeredSecret;
+
+typedef ARRAY(PathEntry) PathEntries;
+typedef ARRAY(HostEntry) HostEntries;
+typedef ARRAY(NameEntry) NameEntries;
+
+typedef enum {
+    ISOLATION_PROCESSES,
+    ISOLATION_SOCKETS,
+    ISOLATION_IPC,
+    ISOLATION_TERMINAL,
+    ISOLATION_DESCRIPTORS,
+    ISOLATION_LIFETIME,
+    ISOLATION_PRIVILEGES,
+    ISOLATION_COUNT
+} Isolation;
+
+typedef enum {
+    LIMIT_PROCESSES,    /* at once, in the whole sandbox */
+    LIMIT_MEMORY_MB,    /* private memory of one process */
+    LIMIT_FILE_SIZE_MB, /* of one file */
+    LIMIT_SECONDS,      /* wall-clock time of the command */
+    LIMIT_COUNT
+} Limit;
+
+/* The keys of the format, each ending with NULL. */
+extern const char *const isolation_names[ISOLATION_COUNT + 1];
+extern const char *const limit_names[LIMIT_COUNT + 1];
+
+/* Every `const Rule *` is NULL where the policy does not make that promise. */
+typedef struct {
+    Document *document;
+    const char *description;
+    Anchors anchors;
+    ARRAY(Rule *) rules; /* every promise */
+
+    PathEntries deny_read, allow_read, allow_write, deny_write;
+    const Rule *closed_writes; /* allow_write is given */
+    const Rule *late_files;
+
+    HostEntries allow_hosts, deny_hosts;
+    const Rule *closed_network; /* network.allow is given */
+    const Rule *no_host_local;
+
+    NameEntries allow_variables, deny_variables;
+    const Rule *closed_environment; /* environment.allow is given */
+
+    const Rule *isolation[ISOLATION_COUNT];
+    NameEntries deny_syscalls;
+    struct {
+        long value;
+        const Rule *rule;
+    } limits[LIMIT_COUNT];
+    ARRAY(BrokeredSecret) brokered;
+    const Rule *fail_closed;
+} Policy;
+
+/* `wanted` is a file or the name of a shipped policy. */
+Policy *policy_load(const char *wanted, const Anchors *anchors, Error *error);
+/* Takes over the document, also on failure. */
+Policy *policy_from_document(Document *document, const Anchors *anchors, Error *error);
+void policy_free(Policy *policy);
