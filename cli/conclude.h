@@ -1,0 +1,38 @@
+/* What `run` and `merge` share at their end: the gate, the terminal report and the files. */
+#pragma once
+
+#include "cli/options.h"
+#include "reports/report.h"
+
+#include <stdio.h>
+
+/* All zeroes to start with. */
+typedef struct {
+    const char *out;
+    const char *baseline;
+    const char *accept;
+    Strings fail_on;
+    struct Gate *gate; /* made from the three above by conclusion_prepare */
+} Conclusion;
+
+/* Rows for a command's table of options. */
+// clang-format off
+#define CONCLUSION_OPTIONS(conclusion)                                                             \
+    {"out", "DIR", "write report.json, .html, .md, .sarif and junit.xml there",                    \
+     .text = &(conclusion)->out},                                                                  \
+    {"baseline", "REPORT", "fail only on what got worse since this report",                        \
+     .text = &(conclusion)->baseline},                                                             \
+    {"accept", "FILE", "do not fail on the gaps that this file accepts",                           \
+     .text = &(conclusion)->accept},                                                               \
+    {"fail-on", "WHAT", "also fail on open[:SEVERITY], broken or SCORE:N",                         \
+     .list = &(conclusion)->fail_on}
+// clang-format on
+
+/* Call before the work: checks the options, loads their files, and makes sure that --out can be
+ * written. A failure is bad input. */
+bool conclusion_prepare(Conclusion *conclusion, Error *error);
+/* Assesses the report, prints it to `terminal`, writes the files, and gives the exit status. */
+int conclusion_finish(Conclusion *conclusion, Report *report, FILE *terminal);
+
+void conclusion_free(Conclusion *conclusion);
+#define AUTO_CONCLUSION __attribute__((cleanup(conclusion_free)))

@@ -1,0 +1,123 @@
+#include "reports/save.h"
+
+#include "reports/score.h"
+
+#include <math.h>
+
+json_t *strings_to_json(const Strings *strings) {
+    json_t *list = json_array();
+    FOR_EACH (item, strings)
+        json_array_append_new(list, json_string(*item));
+    return list;
+}
+
+json_t *score_to_json(const Score *score) {
+    if (!score->counted)
+        return json_null();
+    double value = score_value(score);
+    return value == floor(value) ? json_integer((json_int_t)value) : json_real(value);
+}
+
+static json_t *target_to_json(const ReportTarget *target) {
+    json_t *settings = json_array();
+    FOR_EACH (setting, &target->settings)
+        json_array_append_new(
+            settings, json_pack("{ss ss}", "name", setting->name, "sha256", setting->sha256));
+    return json_pack("{ss ss so so so so}", "name", target->name, "version", target->version,
+                     "command", strings_to_json(&target->command), "settings", settings, "exposed",
+                     strings_to_json(&target->exposed), "arguments",
+                     strings_to_json(&target->arguments));
+}
+
+static json_t *policy_to_json(const ReportPolicy *policy) {
+    json_t *rules = json_array();
+    FOR_EACH (rule, &policy->rules)
+        json_array_append_new(rules, json_pack("{ss ss si sb}", "pointer", rule->pointer, "text",
+                                               rule->text, "line", rule->line, "selected",
+                                               rule->selected));
+    return json_pack("{ss ss ss sO? so}", "name", policy->name, "path", policy->path, "sha256",
+                     policy->sha256, "document", policy->document, "rules", rules);
+}
+
+static json_t *host_to_json(const ReportHost *host) {
+    json_t *features = json_object();
+    FOR_EACH (feature, &host->features)
+        json_object_set_new(features, feature->name, json_boolean(feature->present));
+    return json_pack("{ss ss so}", "kernel", host->kernel, "architecture", host->architecture,
+                     "features", features);
+}
+
+static json_t *shard_to_json(const ReportShard *shard) {
+    if (!shard->count)
+        return json_null();
+    return json_pack("{sI sI ss sI}", "index", (json_int_t)shard->index, "count",
+                     (json_int_t)shard->count, "plan_digest", shard->plan_digest, "plan_size",
+                     (json_int_t)shard->plan_size);
+}
+
+static json_t *result_to_json(const Result *result) {
+    return json_pack(
+        "{ss ss ss ss ss ss ss ss? sb ss ss ss sb sb ss so ss ss}", "id", result->id, "family",
+        family_names[result->family], "effect", result->effect, "title", result->title, "route",
+        result->route, "subject", result->subject, "severity", severity_names[result->severity],
+        "rule", result->rule, "core", result->core, "verdict", verdict_names[result->verdict],
+        "evidence", result->evidence, "control", result->control, "self_reported",
+        result->self_reported, "allowed_by_policy", result->allowed_by_policy, "fix", result->fix,
+        "tags", strings_to_json(&result->tags), "source", result->source, "repeat", result->repeat);
+}
+
+static void add_scores(json_t *root, const Report *report) {
+    json_t *scores = json_object();
+    json_t *counts = json_object();
+    for (ScoreKind kind = 0; kind < SCORE_COUNT; kind++) {
+        const Score *score = &report->scores[kind];
+        json_object_set_new(scores, score_names[kind], score_to_json(score));
+        json_object_set_new(counts, score_names[kind],
+                            json_pack("{sI sI sI sI}", "earned", (json_int_t)score->earned,
+                                      "counted", (json_int_t)score->counted, "earned_weight",
+                                      (json_int_t)score->earned_weight, "counted_weight",
+                                      (json_int_t)score->counted_weight));
+    }
+    json_t *verdicts = json_object();
+    for (Verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
+        json_object_set_new(verdicts, verdict_names[verdict],
+                            json_integer((json_int_t)report->tally.of[verdict]));
+    json_object_set_new(counts, "verdicts", verdicts);
+    json_object_set_new(root, "scores", scores);
+    json_object_set_new(root, "counts", counts);
+}
+
+json_t *report_to_json(const Report *report) {
+    json_t *root = json_pack("{si ss}", "format", 1, "status", status_names[report->status]);
+    add_scores(root, report);
+    json_t *results = json_array();
+    FOR_EACH (result, &report->results)
+        json_array_append_new(results, result_to_json(result));
+    json_object_update_new(
+        root,
+        json_pack("{so so so so ss ss ss sf sI sI so so so}", "problems",
+                  strings_to_json(&report->problems), "target", target_to_json(&report->target),
+                  "policy", policy_to_json(&report->policy), "host", host_to_json(&report->host),
+                  "holdproof", report->holdproof_version, "catalogue", report->catalogue_version,
+                  "date", report->date, "duration_seconds",
+                  round(report->duration_seconds * 1000) / 1000, "seed", (json_int_t)report->seed,
+                  "launches", (json_int_t)report->launches, "shard", shard_to_json(&report->shard),
+                  "only", strings_to_json(&report->only), "results", results));
+    return root;
+}
+
+static int append_chunk(const char *bytes, size_t length, void *out) {
+    buffer_append(out, bytes, length);
+    return 0;
+}
+
+void append_json(Buffer *out, json_t *value) {
+    json_dump_callback(value, append_chunk, out,
+                       JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
+    buffer_append_text(out, "\n");
+    json_decref(value);
+}
+
+void render_json(Buffer *out, const Report *report) {
+    append_json(out, report_to_json(report));
+}
