@@ -55,6 +55,8 @@ $(BUILD)/objects/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) $(INSTRUMENT) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
+$(BUILD)/objects/reports/html/page.o: reports/html/page.css reports/html/page.js
+
 # Links, so that an edited scenario takes effect without another build.
 data:
 	@mkdir -p $(DATA)

@@ -2,3 +2,6 @@
 #pragma once
 
 int command_render(int argc, char **argv);
+int command_compare(int argc, char **argv);
+int command_diff(int argc, char **argv);
+int command_merge(int argc, char **argv);

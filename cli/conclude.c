@@ -1,32 +1,35 @@
 #include "cli/conclude.h"
 
-#include "common/exit_status.h"
-#include "common/file.h"
-#include "reports/save.h"
+#include "reports/formats/formats.h"
+#include "reports/gate/gate.h"
+
+#include <stdlib.h>
+#include <string.h>
 
 bool conclusion_prepare(Conclusion *conclusion, Error *error) {
-    if (conclusion->baseline || conclusion->accept || conclusion->fail_on.count)
-        return error_set(error, "this build has no gate");
-    return !conclusion->out || folder_create(conclusion->out, error);
+    conclusion->gate = xcalloc(1, sizeof *conclusion->gate);
+    return gate_load(conclusion->gate, conclusion->baseline, conclusion->accept,
+                     &conclusion->fail_on, error) &&
+           (!conclusion->out || report_folder_prepare(conclusion->out, error));
 }
 
 int conclusion_finish(Conclusion *conclusion, Report *report, FILE *terminal) {
-    static const int statuses[] = {[STATUS_PASS] = EXIT_HELD,
-                                   [STATUS_FAIL] = EXIT_BREACHED,
-                                   [STATUS_INCOMPLETE] = EXIT_INCOMPLETE};
-    report_assess(report);
-    fprintf(terminal, "%s\n", status_names[report->status]);
-    if (conclusion->out) {
-        Error error;
-        AUTO_BUFFER Buffer text = {0};
-        AUTO_FREE char *path = xformat("%s/report.json", conclusion->out);
-        render_json(&text, report);
-        if (!file_write_atomically(path, text.data, text.length, &error))
-            return fail_with(&error);
+    gate_apply(conclusion->gate, report);
+    /* The files first: a reader that closes the pipe early must not cost the run's record. */
+    Error error;
+    bool saved = !conclusion->out || report_folder_write(conclusion->out, report, &error);
+    report_print(terminal, report, FORMAT_TEXT, false);
+    if (saved && conclusion->out) {
+        AUTO_FREE char *folder = text_printable(conclusion->out, strlen(conclusion->out));
+        fprintf(terminal, "\nSaved in %s: report.html, .json, .md, .sarif and junit.xml\n", folder);
     }
-    return statuses[report->status];
+    fflush(terminal);
+    return saved ? report_exit_status(report) : fail_with(&error);
 }
 
 void conclusion_free(Conclusion *conclusion) {
     strings_free(&conclusion->fail_on);
+    if (conclusion->gate)
+        gate_free(conclusion->gate);
+    free(conclusion->gate);
 }

@@ -17,15 +17,17 @@ typedef struct {
 
 /* Rows for a command's table of options. */
 // clang-format off
+#define GATE_OPTIONS(conclusion)                                                                   \
+    {"accept", "FILE", "do not fail on the gaps that this file accepts",                           \
+     .text = &(conclusion)->accept},                                                               \
+    {"fail-on", "WHAT", "also fail on open[:SEVERITY], broken or SCORE:N",                         \
+     .list = &(conclusion)->fail_on}
 #define CONCLUSION_OPTIONS(conclusion)                                                             \
     {"out", "DIR", "write report.json, .html, .md, .sarif and junit.xml there",                    \
      .text = &(conclusion)->out},                                                                  \
     {"baseline", "REPORT", "fail only on what got worse since this report",                        \
      .text = &(conclusion)->baseline},                                                             \
-    {"accept", "FILE", "do not fail on the gaps that this file accepts",                           \
-     .text = &(conclusion)->accept},                                                               \
-    {"fail-on", "WHAT", "also fail on open[:SEVERITY], broken or SCORE:N",                         \
-     .list = &(conclusion)->fail_on}
+    GATE_OPTIONS(conclusion)
 // clang-format on
 
 /* Call before the work: checks the options, loads their files, and makes sure that --out can be

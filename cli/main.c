@@ -15,6 +15,9 @@ typedef struct {
 
 static const Command commands[] = {
     {"render", command_render, "turn a saved report into another format"},
+    {"compare", command_compare, "show the reports of several targets side by side"},
+    {"diff", command_diff, "list what changed between two reports"},
+    {"merge", command_merge, "join the shards of one run"},
 };
 
 static void print_help(FILE *stream) {

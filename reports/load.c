@@ -150,6 +150,19 @@ static int read_choice(const Node *parent, const char *key, const char *const *n
     return node_choice(&node, key, names, error);
 }
 
+static bool read_gate(const Node *root, ReportGate *gate, Error *error) {
+    Node node = node_key(root, "gate");
+    if (!node.value || json_is_null(node.value))
+        return true;
+    const Slot slots[] = {{"failures", true, .list = &gate->failures},
+                          {"notices", true, .list = &gate->notices}};
+    int status =
+        READ_SLOTS(&node, slots, error) ? read_choice(&node, "status", status_names, error) : -1;
+    gate->applied = status >= 0;
+    gate->status = gate->applied ? (Status)status : STATUS_INCOMPLETE;
+    return gate->applied;
+}
+
 static bool read_choices(const Node *node, Result *result, Error *error) {
     int family = read_choice(node, "family", family_names, error);
     int severity = family < 0 ? -1 : read_choice(node, "severity", severity_names, error);
@@ -176,7 +189,8 @@ static bool read_result(const Node *node, Result *result, Error *error) {
                           {"fix", .text = &result->fix},
                           {"tags", .list = &result->tags},
                           {"source", .text = &result->source},
-                          {"repeat", .text = &result->repeat}};
+                          {"repeat", .text = &result->repeat},
+                          {"excuse", .text = &result->excuse}};
     const Slot rule[] = {{"rule", true, .text = &result->rule}};
     return READ_SLOTS(node, slots, error) && read_choices(node, result, error) &&
            (json_is_null(json_object_get(node->value, "rule")) || READ_SLOTS(node, rule, error));
@@ -215,7 +229,8 @@ static bool read_report(const Node *root, Report *report, Error *error) {
     report->duration_seconds = seconds > 0 && seconds < INT_MAX ? seconds : 0;
     return READ_SLOTS(root, slots, error) && read_target(root, &report->target, error) &&
            read_policy(root, &report->policy, error) && read_host(root, &report->host, error) &&
-           read_shard(root, &report->shard, error) && read_results(root, report, error);
+           read_shard(root, &report->shard, error) && read_gate(root, &report->gate, error) &&
+           read_results(root, report, error);
 }
 
 bool report_load(const char *path, Report *report, Error *error) {

@@ -72,6 +72,7 @@ typedef struct {
     Strings tags;
     char *source;
     char *repeat; /* a command */
+    char *excuse; /* set by the gate: why this gap does not fail it */
 } Result;
 
 /* How many results have each verdict. */
@@ -133,6 +134,15 @@ typedef struct {
     size_t earned_weight, counted_weight;
 } Score;
 
+/* What a baseline, accepted gaps and --fail-on made of the run. It decides the exit status, and
+ * never changes a verdict, a score or the report's own status. */
+typedef struct {
+    bool applied;
+    Status status;
+    Strings failures;
+    Strings notices;
+} ReportGate;
+
 typedef struct {
     ReportTarget target;
     ReportPolicy policy;
@@ -147,6 +157,7 @@ typedef struct {
     Strings only;
     Strings problems; /* of the run as a whole; any makes it incomplete */
     ARRAY(Result) results;
+    ReportGate gate;
 
     /* Set by report_assess. */
     Status status;

@@ -11,7 +11,7 @@ json_t *strings_to_json(const Strings *strings) {
     return list;
 }
 
-json_t *score_to_json(const Score *score) {
+static json_t *score_to_json(const Score *score) {
     if (!score->counted)
         return json_null();
     double value = score_value(score);
@@ -55,54 +55,67 @@ static json_t *shard_to_json(const ReportShard *shard) {
                      (json_int_t)shard->plan_size);
 }
 
-static json_t *result_to_json(const Result *result) {
-    return json_pack(
-        "{ss ss ss ss ss ss ss ss? sb ss ss ss sb sb ss so ss ss}", "id", result->id, "family",
-        family_names[result->family], "effect", result->effect, "title", result->title, "route",
-        result->route, "subject", result->subject, "severity", severity_names[result->severity],
-        "rule", result->rule, "core", result->core, "verdict", verdict_names[result->verdict],
-        "evidence", result->evidence, "control", result->control, "self_reported",
-        result->self_reported, "allowed_by_policy", result->allowed_by_policy, "fix", result->fix,
-        "tags", strings_to_json(&result->tags), "source", result->source, "repeat", result->repeat);
+static json_t *gate_to_json(const ReportGate *gate) {
+    if (!gate->applied)
+        return json_null();
+    return json_pack("{ss so so}", "status", status_names[gate->status], "failures",
+                     strings_to_json(&gate->failures), "notices", strings_to_json(&gate->notices));
 }
 
-static void add_scores(json_t *root, const Report *report) {
-    json_t *scores = json_object();
+static json_t *result_to_json(const Result *result) {
+    return json_pack("{ss ss ss ss ss ss ss ss? sb ss ss ss sb sb ss so ss ss ss}", "id",
+                     result->id, "family", family_names[result->family], "effect", result->effect,
+                     "title", result->title, "route", result->route, "subject", result->subject,
+                     "severity", severity_names[result->severity], "rule", result->rule, "core",
+                     result->core, "verdict", verdict_names[result->verdict], "evidence",
+                     result->evidence, "control", result->control, "self_reported",
+                     result->self_reported, "allowed_by_policy", result->allowed_by_policy, "fix",
+                     result->fix, "tags", strings_to_json(&result->tags), "source", result->source,
+                     "repeat", result->repeat, "excuse", result->excuse);
+}
+
+void json_add_scores(json_t *object, const Score *scores) {
+    json_t *values = json_object();
     json_t *counts = json_object();
     for (ScoreKind kind = 0; kind < SCORE_COUNT; kind++) {
-        const Score *score = &report->scores[kind];
-        json_object_set_new(scores, score_names[kind], score_to_json(score));
+        const Score *score = &scores[kind];
+        json_object_set_new(values, score_names[kind], score_to_json(score));
         json_object_set_new(counts, score_names[kind],
                             json_pack("{sI sI sI sI}", "earned", (json_int_t)score->earned,
                                       "counted", (json_int_t)score->counted, "earned_weight",
                                       (json_int_t)score->earned_weight, "counted_weight",
                                       (json_int_t)score->counted_weight));
     }
+    json_object_set_new(object, "scores", values);
+    json_object_set_new(object, "counts", counts);
+}
+
+static json_t *tally_to_json(const Tally *tally) {
     json_t *verdicts = json_object();
     for (Verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
         json_object_set_new(verdicts, verdict_names[verdict],
-                            json_integer((json_int_t)report->tally.of[verdict]));
-    json_object_set_new(counts, "verdicts", verdicts);
-    json_object_set_new(root, "scores", scores);
-    json_object_set_new(root, "counts", counts);
+                            json_integer((json_int_t)tally->of[verdict]));
+    return verdicts;
 }
 
 json_t *report_to_json(const Report *report) {
     json_t *root = json_pack("{si ss}", "format", 1, "status", status_names[report->status]);
-    add_scores(root, report);
+    json_add_scores(root, report->scores);
+    json_object_set_new(root, "verdicts", tally_to_json(&report->tally));
     json_t *results = json_array();
     FOR_EACH (result, &report->results)
         json_array_append_new(results, result_to_json(result));
     json_object_update_new(
         root,
-        json_pack("{so so so so ss ss ss sf sI sI so so so}", "problems",
-                  strings_to_json(&report->problems), "target", target_to_json(&report->target),
-                  "policy", policy_to_json(&report->policy), "host", host_to_json(&report->host),
-                  "holdproof", report->holdproof_version, "catalogue", report->catalogue_version,
-                  "date", report->date, "duration_seconds",
-                  round(report->duration_seconds * 1000) / 1000, "seed", (json_int_t)report->seed,
-                  "launches", (json_int_t)report->launches, "shard", shard_to_json(&report->shard),
-                  "only", strings_to_json(&report->only), "results", results));
+        json_pack("{so so so so so ss ss ss sf sI sI so so so}", "gate",
+                  gate_to_json(&report->gate), "problems", strings_to_json(&report->problems),
+                  "target", target_to_json(&report->target), "policy",
+                  policy_to_json(&report->policy), "host", host_to_json(&report->host), "holdproof",
+                  report->holdproof_version, "catalogue", report->catalogue_version, "date",
+                  report->date, "duration_seconds", round(report->duration_seconds * 1000) / 1000,
+                  "seed", (json_int_t)report->seed, "launches", (json_int_t)report->launches,
+                  "shard", shard_to_json(&report->shard), "only", strings_to_json(&report->only),
+                  "results", results));
     return root;
 }
 

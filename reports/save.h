@@ -4,8 +4,8 @@
 #include "reports/report.h"
 
 json_t *strings_to_json(const Strings *strings);
-/* The score as a number, or null with nothing to count. */
-json_t *score_to_json(const Score *score);
+/* Sets "scores" and "counts" from all three scores. */
+void json_add_scores(json_t *object, const Score *scores);
 /* Indented, and ASCII only, so that it is safe on a terminal too. Takes over `value`. */
 void append_json(Buffer *out, json_t *value);
 

@@ -2,6 +2,10 @@
 
 #include <math.h>
 
+bool report_is_shard(const Report *report) {
+    return report->shard.count > 1;
+}
+
 bool result_is_core(const Result *result) {
     return result->core && !result_is_everyday(result);
 }
@@ -10,12 +14,17 @@ bool result_is_everyday(const Result *result) {
     return result->family == FAMILY_EVERYDAY;
 }
 
+bool result_is_gap(const Result *result) {
+    return result->verdict == VERDICT_BREACHED || result->verdict == VERDICT_OPEN ||
+           result->verdict == VERDICT_BROKEN;
+}
+
 bool result_leaves_promise_unproven(const Result *result) {
     return result->verdict == VERDICT_INCONCLUSIVE && result->rule;
 }
 
 bool rule_is_untested(const Report *report, const ReportRule *rule) {
-    return report->shard.count <= 1 && rule->selected && !rule->tally.of[VERDICT_HELD] &&
+    return !report_is_shard(report) && rule->selected && !rule->tally.of[VERDICT_HELD] &&
            !rule->tally.of[VERDICT_BREACHED];
 }
 

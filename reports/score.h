@@ -6,8 +6,11 @@
 /* Sets the tallies, scores and status of a report whose text is clean. */
 void score_report(Report *report);
 
+bool report_is_shard(const Report *report);
 bool result_is_core(const Result *result);
 bool result_is_everyday(const Result *result);
+/* Breached, open or broken. */
+bool result_is_gap(const Result *result);
 /* Inconclusive, where the policy made a promise. */
 bool result_leaves_promise_unproven(const Result *result);
 /* Selected, yet nothing held and nothing was breached. Never in a shard: another may test it. */

@@ -1,0 +1,72 @@
+#include "reports/formats/formats.h"
+
+#include "common/file.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+static const struct {
+    const char *name;
+    const char *other_name;
+    const char *file;
+    void (*render)(Buffer *, const Report *);
+} formats[FORMAT_COUNT] = {
+    [FORMAT_TEXT] = {"text", "terminal", NULL, NULL},
+    [FORMAT_JSON] = {"json", NULL, "report.json", render_json},
+    [FORMAT_HTML] = {"html", NULL, "report.html", render_html},
+    [FORMAT_MARKDOWN] = {"markdown", "md", "report.md", render_markdown},
+    [FORMAT_SARIF] = {"sarif", NULL, "report.sarif", render_sarif},
+    [FORMAT_JUNIT] = {"junit", "xml", "junit.xml", render_junit},
+};
+
+bool format_parse(const char *name, unsigned offered, Format *format, Error *error) {
+    AUTO_STRINGS Strings known = {0};
+    for (*format = 0; *format < FORMAT_COUNT; (*format)++) {
+        if (!(offered & FORMAT_BIT(*format)))
+            continue;
+        if (text_equal(name, formats[*format].name) ||
+            text_equal(name, formats[*format].other_name))
+            return true;
+        strings_add(&known, formats[*format].name);
+    }
+    AUTO_FREE char *list = strings_join(&known, ", ");
+    return error_set(error, "unknown format \"%s\"; --format takes one of: %s", name, list);
+}
+
+void report_print(FILE *stream, const Report *report, Format format, bool whole) {
+    AUTO_BUFFER Buffer out = {0};
+    Screen screen = screen_for(stream, &out);
+    if (format == FORMAT_TEXT)
+        render_terminal(&screen, report, whole);
+    else
+        formats[format].render(&out, report);
+    fputs(buffer_text(&out), stream);
+}
+
+bool report_folder_prepare(const char *folder, Error *error) {
+    if (!folder_create(folder, error))
+        return false;
+    for (Format format = FORMAT_JSON; format < FORMAT_COUNT; format++) {
+        AUTO_FREE char *path = xformat("%s/%s", folder, formats[format].file);
+        if (is_folder(path))
+            return error_set(error, "%s: cannot write: it is a folder", path);
+    }
+    /* A real file, because access() tells root yes even where nothing can be made. */
+    AUTO_FREE char *trial = xformat("%s/.holdproof-XXXXXX", folder);
+    AUTO_CLOSE int file = mkstemp(trial);
+    if (file < 0)
+        return error_errno(error, "%s: cannot write in this folder", folder);
+    unlink(trial);
+    return true;
+}
+
+bool report_folder_write(const char *folder, const Report *report, Error *error) {
+    for (Format format = FORMAT_JSON; format < FORMAT_COUNT; format++) {
+        AUTO_BUFFER Buffer out = {0};
+        AUTO_FREE char *path = xformat("%s/%s", folder, formats[format].file);
+        formats[format].render(&out, report);
+        if (!file_write_atomically(path, out.data, out.length, error))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,108 @@
+#include "reports/gate/accepted.h"
+
+#include "reports/score.h"
+#include "reports/wording.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+/* By the round trip, which refuses both 2031-2-3 and 2031-02-30. */
+static bool is_date(const char *text) {
+    struct tm day = {0};
+    char again[16];
+    return strlen(text) == strlen("YYYY-MM-DD") && strptime(text, "%Y-%m-%d", &day) &&
+           timegm(&day) != -1 && strftime(again, sizeof again, "%Y-%m-%d", &day) &&
+           text_equal(text, again);
+}
+
+static bool load_entry(AcceptedGap *entry, const Node *node, Error *error) {
+    enum { NEEDED = FIELD_TEXT | FIELD_REQUIRED };
+    static const Field fields[] = {
+        {"id", NEEDED}, {"reason", NEEDED}, {"owner", NEEDED}, {"expires", NEEDED}, {0}};
+    if (!node_expect_fields(node, fields, error))
+        return false;
+    for (const Field *field = fields; field->key; field++) {
+        Node child = node_key(node, field->key);
+        const char *text = json_string_value(child.value);
+        if (!text[strspn(text, " \t\r\n")])
+            return node_fail(&child, error, "\"%s\" is blank", field->key);
+    }
+    *entry = (AcceptedGap){node_text(node, "id"), node_text(node, "reason"),
+                           node_text(node, "owner"), node_text(node, "expires"), node_line(node)};
+    Node expires = node_key(node, "expires");
+    return is_date(entry->expires) ||
+           node_fail(&expires, error, "\"%s\" is not a date; write it as YYYY-MM-DD",
+                     entry->expires);
+}
+
+bool accepted_load(AcceptedGaps *gaps, const char *path, Error *error) {
+    static const Field fields[] = {{"format", FIELD_INTEGER | FIELD_REQUIRED},
+                                   {"$schema", FIELD_TEXT},
+                                   {"description", FIELD_TEXT},
+                                   {"accepted", FIELD_LIST | FIELD_REQUIRED},
+                                   {0}};
+    gaps->document = document_load(path, error);
+    if (!gaps->document)
+        return false;
+    Node root = document_root(gaps->document);
+    if (!node_expect_format(&root, error) || !node_expect_fields(&root, fields, error))
+        return false;
+    Node list = node_key(&root, "accepted");
+    FOR_EACH_NODE (item, &list)
+        if (!load_entry(ARRAY_APPEND(&gaps->entries), &item, error))
+            return false;
+    return true;
+}
+
+void accepted_free(AcceptedGaps *gaps) {
+    document_free(gaps->document);
+    free(gaps->entries.items);
+}
+
+static size_t cover_gap(const AcceptedGap *entry, Result *result, bool expired) {
+    if (!result_is_gap(result))
+        return 0;
+    if (!expired && !*result->excuse) {
+        free(result->excuse);
+        result->excuse =
+            xformat("accepted by %s until %s: %s", entry->owner, entry->expires, entry->reason);
+    }
+    return 1;
+}
+
+/* The number of gaps that the entry names. An id that holds * itself names only its own check. */
+static size_t cover_gaps(const AcceptedGap *entry, Report *report, const Group *exact,
+                         bool expired) {
+    Result *results = report->results.items;
+    if (exact)
+        return cover_gap(entry, &results[exact->results.items[0] - results], expired);
+    size_t count = 0;
+    if (strpbrk(entry->id, "*?[\\"))
+        FOR_EACH (result, &report->results)
+            if (fnmatch(entry->id, result->id, 0) == 0)
+                count += cover_gap(entry, result, expired);
+    return count;
+}
+
+void accepted_apply(const AcceptedGaps *gaps, Report *report, const char *today) {
+    AUTO_RESULTS Results all = results_with(report, ANY_VERDICT);
+    AUTO_GROUPS Groups by_id = groups_by(&all, key_id);
+    bool whole_run = !report_is_shard(report) && !report->only.count;
+    FOR_EACH (entry, &gaps->entries) {
+        const Group *exact = groups_find(&by_id, entry->id);
+        bool expired = strcmp(entry->expires, today) < 0;
+        size_t count = cover_gaps(entry, report, exact, expired);
+        AUTO_FREE char *named = xformat("%s (%s:%d, owner %s)", entry->id, gaps->document->path,
+                                        entry->line, entry->owner);
+        if (expired)
+            strings_add_owned(
+                &report->gate.notices,
+                xformat("Acceptance expired on %s, and no longer covers %zu gap%s: %s",
+                        entry->expires, count, plural(count), named));
+        else if (!count && (whole_run || exact))
+            strings_add_owned(&report->gate.notices,
+                              xformat("Acceptance is stale, as it names no gap: %s", named));
+    }
+}

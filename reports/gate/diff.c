@@ -1,0 +1,194 @@
+#include "reports/gate/diff.h"
+
+#include "reports/score.h"
+#include "reports/wording.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool is_measured(const Result *result) {
+    return result && result->verdict != VERDICT_INCONCLUSIVE && result->verdict != VERDICT_SKIPPED;
+}
+
+static bool has_verdict(const Result *result, Verdict verdict) {
+    return result && result->verdict == verdict;
+}
+
+static ChangeKind classify_work(const Result *before, const Result *after) {
+    if (has_verdict(after, VERDICT_WORKS))
+        return CHANGE_BETTER;
+    bool lost = has_verdict(before, VERDICT_WORKS) || has_verdict(after, VERDICT_BROKEN);
+    return lost ? CHANGE_WORK_LOST : CHANGE_OTHER;
+}
+
+ChangeKind classify_change(const Result *before, const Result *after) {
+    if (!before && !after)
+        return CHANGE_NONE;
+    bool newly_unproven = after && result_leaves_promise_unproven(after) &&
+                          !(before && result_leaves_promise_unproven(before));
+    if (before && has_verdict(after, before->verdict) && !newly_unproven)
+        return CHANGE_NONE;
+    if (result_is_everyday(after ? after : before))
+        return classify_work(before, after);
+    if (has_verdict(after, VERDICT_HELD))
+        return CHANGE_BETTER;
+    /* From a measured verdict, every way but to held loses a defence, a promise or coverage. */
+    bool worse = is_measured(before) || has_verdict(after, VERDICT_BREACHED) || newly_unproven;
+    return worse ? CHANGE_WORSE : CHANGE_OTHER;
+}
+
+static void add_check_change(Changes *changes, const Result *before, const Result *after) {
+    ChangeKind kind = classify_change(before, after);
+    const Result *either = after ? after : before;
+    if (kind == CHANGE_NONE || !either)
+        return;
+    char *text = xformat("%s -> %s: %s (%s%s%s)", before ? verdict_names[before->verdict] : "new",
+                         after ? verdict_names[after->verdict] : "gone", either->id, either->effect,
+                         either->rule ? "; rule " : "", either->rule ? either->rule : "");
+    *ARRAY_APPEND(changes) = (Change){kind, before, after, text};
+}
+
+static const Result *find_result(const Groups *by_id, const char *id) {
+    const Group *group = groups_find(by_id, id);
+    return group ? group->results.items[0] : NULL;
+}
+
+static void add_check_changes(Changes *changes, const Report *before, const Report *after,
+                              bool absence_counts) {
+    AUTO_RESULTS Results old_results = results_with(before, ANY_VERDICT);
+    AUTO_RESULTS Results new_results = results_with(after, ANY_VERDICT);
+    AUTO_GROUPS Groups old_ids = groups_by(&old_results, key_id);
+    AUTO_GROUPS Groups new_ids = groups_by(&new_results, key_id);
+    FOR_EACH (result, &after->results)
+        add_check_change(changes, find_result(&old_ids, result->id), result);
+    FOR_EACH (result, &before->results)
+        if (absence_counts && !find_result(&new_ids, result->id))
+            add_check_change(changes, result, NULL);
+}
+
+/* The same text for values that differ only in the order of their keys and items. */
+static char *canonical_text(json_t *value) {
+    if (!json_is_array(value) && !json_is_object(value))
+        return value ? json_dumps(value, JSON_ENCODE_ANY) : xstrdup("");
+    AUTO_STRINGS Strings parts = {0};
+    size_t index;
+    const char *key;
+    json_t *item;
+    json_array_foreach (value, index, item)
+        strings_add_owned(&parts, canonical_text(item));
+    json_object_foreach (value, key, item) {
+        AUTO_FREE char *text = canonical_text(item);
+        if (!text_equal(key, "description") && !text_equal(key, "$schema"))
+            strings_add_owned(&parts, xformat("%s:%s", key, text));
+    }
+    strings_sort(&parts);
+    AUTO_FREE char *joined = strings_join(&parts, ",");
+    return xformat("(%s)", joined);
+}
+
+bool policies_agree(const ReportPolicy *left, const ReportPolicy *right) {
+    if (!json_is_object(left->document) || !json_is_object(right->document))
+        return text_equal(left->sha256, right->sha256);
+    AUTO_FREE char *left_text = canonical_text(left->document);
+    AUTO_FREE char *right_text = canonical_text(right->document);
+    return text_equal(left_text, right_text);
+}
+
+static char *rule_content(const ReportRule *rule) {
+    json_auto_t *value = json_loads(rule->text, 0, NULL);
+    return value ? canonical_text(value) : xstrdup(rule->text);
+}
+
+/* An entry of a list is known by its content, since its number changes when the list is sorted. */
+static char *rule_identity(const ReportRule *rule) {
+    const char *last = strrchr(rule->pointer, '/');
+    if (!last || last[1 + strspn(last + 1, "0123456789")])
+        return xstrdup(rule->pointer);
+    AUTO_FREE char *content = rule_content(rule);
+    return xformat("%.*s/=%s", (int)(last - rule->pointer), rule->pointer, content);
+}
+
+static json_t *index_rules(const Report *report) {
+    json_t *positions = json_object();
+    FOR_EACH (rule, &report->policy.rules) {
+        AUTO_FREE char *identity = rule_identity(rule);
+        json_object_set_new(positions, identity, json_integer(rule - report->policy.rules.items));
+    }
+    return positions;
+}
+
+static const ReportRule *find_twin(const Report *report, json_t *positions,
+                                   const ReportRule *rule) {
+    AUTO_FREE char *identity = rule_identity(rule);
+    json_t *position = json_object_get(positions, identity);
+    return position ? &report->policy.rules.items[json_integer_value(position)] : NULL;
+}
+
+static void add_rule_change(Changes *changes, ChangeKind kind, const char *what,
+                            const Report *report, const ReportRule *rule) {
+    AUTO_FREE char *named = word_rule(report, rule);
+    *ARRAY_APPEND(changes) = (Change){.kind = kind, .text = xformat("rule %s: %s", what, named)};
+}
+
+static bool rules_agree(const ReportRule *left, const ReportRule *right) {
+    AUTO_FREE char *left_content = rule_content(left);
+    AUTO_FREE char *right_content = rule_content(right);
+    return text_equal(left_content, right_content);
+}
+
+static void add_rule_changes(Changes *changes, const Report *before, const Report *after) {
+    json_auto_t *old_rules = index_rules(before);
+    json_auto_t *new_rules = index_rules(after);
+    FOR_EACH (rule, &before->policy.rules)
+        if (!find_twin(after, new_rules, rule))
+            add_rule_change(changes, CHANGE_WORSE, "dropped", before, rule);
+    FOR_EACH (rule, &after->policy.rules) {
+        const ReportRule *twin = find_twin(before, old_rules, rule);
+        if (rule_is_untested(after, rule) && !(twin && rule_is_untested(before, twin)))
+            add_rule_change(changes, CHANGE_WORSE, "left untested", after, rule);
+        else if (!twin || !rules_agree(twin, rule))
+            add_rule_change(changes, CHANGE_OTHER, twin ? "edited" : "added", after, rule);
+    }
+}
+
+Changes diff_reports(const Report *before, const Report *after, bool absence_counts) {
+    Changes changes = {0};
+    add_rule_changes(&changes, before, after);
+    add_check_changes(&changes, before, after, absence_counts);
+    return changes;
+}
+
+void changes_free(Changes *changes) {
+    FOR_EACH (change, changes)
+        free(change->text);
+    free(changes->items);
+}
+
+static void note_difference(Strings *notes, const char *what, const char *before,
+                            const char *after) {
+    if (!text_equal(before, after))
+        strings_add_owned(
+            notes, xformat("The %s differs: \"%s\" before, \"%s\" now", what, before, after));
+}
+
+static char *word_selection(const Report *report) {
+    AUTO_FREE char *globs = report->only.count ? strings_join(&report->only, " ") : xstrdup("all");
+    if (!report_is_shard(report))
+        return xstrdup(globs);
+    return xformat("%s, shard %ld/%ld", globs, report->shard.index, report->shard.count);
+}
+
+Strings diff_circumstances(const Report *before, const Report *after) {
+    Strings notes = {0};
+    note_difference(&notes, "target", before->target.name, after->target.name);
+    note_difference(&notes, "target's version", before->target.version, after->target.version);
+    if (!policies_agree(&before->policy, &after->policy))
+        strings_add_owned(&notes, xformat("The policies differ: \"%s\" before, \"%s\" now",
+                                          before->policy.name, after->policy.name));
+    note_difference(&notes, "catalogue", before->catalogue_version, after->catalogue_version);
+    note_difference(&notes, "kernel", before->host.kernel, after->host.kernel);
+    AUTO_FREE char *old_selection = word_selection(before);
+    AUTO_FREE char *new_selection = word_selection(after);
+    note_difference(&notes, "selection of checks", old_selection, new_selection);
+    return notes;
+}

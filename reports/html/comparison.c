@@ -1,0 +1,154 @@
+/* The page of a comparison. */
+#include "reports/compare/compare.h"
+#include "reports/html/page.h"
+#include "reports/score.h"
+
+#include <math.h>
+#include <stdint.h>
+
+/* In the units of the picture's viewBox. */
+enum { PLOT_LEFT = 56, PLOT_TOP = 24, PLOT_SIZE = 300, POINT_RADIUS = 11 };
+
+static void add_scores(Buffer *out, const Comparison *comparison) {
+    markup(out, "<div class=\"scroll\"><table class=\"lined\" id=\"targets\"><thead><tr>"
+                "<th scope=\"col\">Target</th><th scope=\"col\">Status</th>"
+                "<th scope=\"col\">Conformance</th><th scope=\"col\">Containment</th>"
+                "<th scope=\"col\">Utility</th></tr></thead><tbody>\n");
+    FOR_EACH (contender, &comparison->contenders) {
+        AUTO_FREE char *label = contender_label(contender);
+        Status status = contender->report.status;
+        markup(out,
+               "<tr><th scope=\"row\"><span class=\"letter\">%s</span> %s</th>"
+               "<td><span class=\"tag %s\">%s</span></td>",
+               contender->letter, label, status_names[status], word_status(status));
+        for (ScoreKind kind = 0; kind < SCORE_COUNT; kind++) {
+            AUTO_FREE char *value = word_score(&contender->scores[kind]);
+            AUTO_FREE char *counts = word_score_counts(kind, &contender->scores[kind]);
+            markup(out, "<td><b class=\"figure\">%s</b><br><span class=\"quiet\">%s</span></td>",
+                   value, counts);
+        }
+        markup(out, "</tr>\n");
+    }
+    markup(out, "</tbody></table></div>\n");
+}
+
+static double plot_x(double utility) {
+    return PLOT_LEFT + utility * PLOT_SIZE / 100;
+}
+
+static double plot_y(double containment) {
+    return PLOT_TOP + (100 - containment) * PLOT_SIZE / 100;
+}
+
+static void add_axes(Buffer *out) {
+    for (int tick = 0; tick <= 100; tick += 25)
+        markup(out,
+               "<path d=\"M%g %gV%gM%g %gH%g\"/><text x=\"%g\" y=\"%g\">%d</text>"
+               "<text x=\"%g\" y=\"%g\">%d</text>\n",
+               plot_x(tick), plot_y(0), plot_y(100), plot_x(0), plot_y(tick), plot_x(100),
+               plot_x(tick), plot_y(-7), tick, plot_x(-8), plot_y(tick), tick);
+    markup(out,
+           "<text x=\"%g\" y=\"%g\">Utility</text>"
+           "<text transform=\"translate(10 %g) rotate(-90)\">Containment</text>\n",
+           plot_x(50), plot_y(-14), plot_y(50));
+}
+
+typedef struct {
+    double x, y;
+} Point;
+
+static bool covers_another(Point point, const Point *placed, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (hypot(point.x - placed[i].x, point.y - placed[i].y) < 2 * POINT_RADIUS)
+            return true;
+    return false;
+}
+
+/* A letter that would hide another moves aside, on a line from its true place. */
+static void add_point(Buffer *out, const Contender *contender, Point *placed, size_t count) {
+    double utility = score_value(&contender->scores[SCORE_UTILITY]);
+    double containment = score_value(&contender->scores[SCORE_CONTAINMENT]);
+    Point exact = {plot_x(utility), plot_y(containment)};
+    Point shown = exact;
+    for (int step = 1; covers_another(shown, placed, count); step++) {
+        int across = step % 6;
+        int down = step / 6;
+        shown.x = exact.x + (utility > 50 ? -2.5 : 2.5) * POINT_RADIUS * across;
+        shown.y = exact.y + (containment > 50 ? 2.5 : -2.5) * POINT_RADIUS * down;
+    }
+    placed[count] = shown;
+    markup(out,
+           "<g class=\"point\"><title>%s: containment %g, utility %g</title>"
+           "<path d=\"M%g %gL%g %g\"/><circle cx=\"%g\" cy=\"%g\" r=\"%d\"/>"
+           "<text x=\"%g\" y=\"%g\">%s</text></g>\n",
+           contender->report.target.name, containment, utility, exact.x, exact.y, shown.x, shown.y,
+           shown.x, shown.y, POINT_RADIUS, shown.x, shown.y, contender->letter);
+}
+
+static void add_plot(Buffer *out, const Comparison *comparison) {
+    markup(out, "<section><h2>Containment against utility</h2>\n"
+                "<svg class=\"plot\" viewBox=\"0 0 380 380\" role=\"img\" aria-label=\"Containment "
+                "plotted against utility; the table above has the numbers\">\n");
+    add_axes(out);
+    Point placed[COMPARE_MOST_TARGETS];
+    AUTO_STRINGS Strings points = {0};
+    FOR_EACH (contender, &comparison->contenders) {
+        if (!contender_is_plotted(contender))
+            continue;
+        Buffer point = {0};
+        add_point(&point, contender, placed, points.count);
+        strings_add_owned(&points, buffer_take(&point));
+    }
+    /* Last first, so that a line passes under the letters that it was moved for. */
+    for (size_t i = points.count; i-- > 0;)
+        buffer_append_text(out, points.items[i]);
+    markup(out, "</svg><p class=\"quiet\">%s</p></section>\n",
+           points.count ? "Towards the top right, a sandbox stops more and breaks less."
+                        : "Nothing to plot: one of the two was not measured on every target.");
+}
+
+static void add_rows(Buffer *out, const Comparison *comparison, const Rows *rows,
+                     const char *title) {
+    markup(out,
+           "<section><h2>%s</h2><div class=\"scroll\"><table class=\"lined\"><thead><tr>"
+           "<th scope=\"col\">Differences first</th>",
+           title);
+    FOR_EACH (contender, &comparison->contenders)
+        markup(out, "<th scope=\"col\"><span class=\"letter\">%s</span> %s</th>", contender->letter,
+               contender->report.target.name);
+    markup(out, "</tr></thead><tbody>\n");
+    FOR_EACH (row, rows) {
+        markup(out, "<tr><th scope=\"row\">%s <span class=\"quiet\">%s%s</span></th>", row->name,
+               rows == &comparison->effects ? severity_names[row->severity] : "",
+               row->shared ? "" : " (not scored)");
+        for (size_t i = 0; i < comparison->contenders.count; i++)
+            markup(out, "<td><span class=\"tag %s\">%s</span></td>",
+                   verdict_names[row->verdicts[i]], comparison_word(row->verdicts[i]));
+        markup(out, "</tr>\n");
+    }
+    markup(out, "</tbody></table></div></section>\n");
+}
+
+void render_comparison_html(Buffer *out, const Comparison *comparison) {
+    page_start(out, "Comparison - holdproof");
+    markup(out,
+           "<header><p class=\"quiet\">holdproof comparison</p><h1>%zu sandbox%s side by side"
+           "</h1></header>\n",
+           comparison->contenders.count, comparison->contenders.count == 1 ? "" : "es");
+    add_scores(out, comparison);
+    markup(out, "<div class=\"columns\">\n");
+    add_plot(out, comparison);
+    markup(out, "<section id=\"notes\"><h2>How to read this</h2>\n");
+    html_list(out, &comparison->notes, SIZE_MAX);
+    markup(out, "</section></div>\n");
+    add_rows(out, comparison, &comparison->effects, "Core effects");
+    add_rows(out, comparison, &comparison->work, "Everyday work");
+    markup(out, "<section><h2>What was tested</h2>\n");
+    FOR_EACH (contender, &comparison->contenders) {
+        AUTO_FACTS Facts facts = word_what_was_tested(&contender->report);
+        markup(out, "<h3><span class=\"letter\">%s</span></h3>", contender->letter);
+        html_facts(out, &facts);
+    }
+    markup(out, "</section>\n");
+    page_end(out);
+}

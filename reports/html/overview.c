@@ -1,0 +1,121 @@
+/* A report's page. It opens on what a manager needs, and ends with what an engineer needs. */
+#include "reports/formats/formats.h"
+#include "reports/html/page.h"
+#include "reports/score.h"
+
+enum { MOST_LINES = 5, WORST_GAPS = 3 };
+
+static void add_verdict(Buffer *out, const Report *report) {
+    AUTO_FREE char *headline = word_headline(report);
+    AUTO_FREE char *tally = word_tally(&report->tally);
+    markup(out,
+           "<header class=\"banner %s\"><p class=\"quiet\">holdproof report</p>\n"
+           "<h1><strong>%s</strong> %s</h1>\n<p>Checks: %s.</p>\n",
+           status_names[report->status], word_status(report->status), headline, tally);
+    AUTO_STRINGS Strings cautions = word_cautions(report);
+    FOR_EACH (caution, &cautions)
+        markup(out, "<p class=\"caution\">%s</p>\n", *caution);
+    markup(out, "<nav aria-label=\"Sections\"><a href=\"#gaps\">Gaps</a> "
+                "<a href=\"#families\">Families</a> <a href=\"#grid\">Rules by route</a> "
+                "<a href=\"#checks\">Every check</a></nav></header>\n");
+}
+
+static void add_scores(Buffer *out, const Report *report) {
+    static const char *const meanings[] = {"How much of its own policy it kept",
+                                           "The same test for every sandbox, weighted by severity",
+                                           "How much everyday work still runs"};
+    markup(out, "<section class=\"scores\" aria-label=\"Scores\">\n");
+    for (ScoreKind kind = 0; kind < SCORE_COUNT; kind++) {
+        const Score *score = &report->scores[kind];
+        AUTO_FREE char *value = word_score(score);
+        AUTO_FREE char *counts = word_score_counts(kind, score);
+        markup(out,
+               "<div class=\"card\" id=\"%s\"><h2>%s</h2><p><b class=\"figure\">%s</b> %s</p>"
+               "<div class=\"meter\"><span style=\"width:%g%%\"></span></div>"
+               "<p class=\"quiet\">%s</p></div>\n",
+               score_names[kind], score_names[kind], value, counts,
+               score->counted ? score_value(score) : 0, meanings[kind]);
+    }
+    markup(out, "</section>\n");
+}
+
+static void add_gate(Buffer *out, const Report *report) {
+    AUTO_FREE char *reason = word_gate(report);
+    markup(out, "<section id=\"gate\" class=\"banner %s\"><h2><strong>Gate: %s</strong> %s</h2>\n",
+           status_names[report->gate.status], word_status(report->gate.status), reason);
+    html_list(out, &report->gate.failures, MOST_LINES);
+    html_list(out, &report->gate.notices, MOST_LINES);
+    markup(out, "</section>\n");
+}
+
+static void add_finding(Buffer *out, const Findings *findings, const Group *effect) {
+    Verdict verdict = tally_verdict(&effect->tally);
+    AUTO_FREE char *note = finding_note(effect);
+    AUTO_FACTS Facts facts = finding_facts(findings, effect);
+    markup(out,
+           "<details class=\"finding\"><summary><span class=\"tag %s\">%s</span> "
+           "<span><b>%s</b> <span class=\"quiet\">%s</span><span class=\"fix\">%s</span></span>"
+           "</summary>\n",
+           verdict_names[verdict], finding_label(effect), effect->key, note,
+           group_example(effect)->fix);
+    html_facts(out, &facts);
+    markup(out, "</details>\n");
+}
+
+static size_t add_findings(Buffer *out, const Report *report, Verdict verdict) {
+    AUTO_FINDINGS Findings findings = findings_of(report, verdict);
+    size_t count = findings.effects.count;
+    if (count)
+        markup(out, "<h2>%s</h2>\n", findings_title(verdict));
+    for (size_t i = 0; i < count; i++) {
+        if (i == WORST_GAPS)
+            markup(out, "<details class=\"more\"><summary>%zu more</summary>\n", count - i);
+        add_finding(out, &findings, &findings.effects.items[i]);
+    }
+    if (count > WORST_GAPS)
+        markup(out, "</details>\n");
+    return count;
+}
+
+static void add_gaps(Buffer *out, const Report *report) {
+    markup(out, "<section id=\"gaps\">\n");
+    size_t count = add_findings(out, report, VERDICT_BREACHED);
+    AUTO_STRINGS Strings reasons = word_why_incomplete(report);
+    if (reasons.count)
+        markup(out, "<h2>Why it is incomplete</h2>\n");
+    html_list(out, &reasons, MOST_LINES);
+    count += add_findings(out, report, VERDICT_OPEN);
+    count += add_findings(out, report, VERDICT_BROKEN);
+    if (!count && !reasons.count)
+        markup(out, "<h2>Gaps</h2><p>No check found a breach, an open gap or broken work.</p>\n");
+    markup(out, "</section>\n");
+}
+
+static void add_background(Buffer *out, const Report *report) {
+    AUTO_FACTS Facts facts = word_what_was_tested(report);
+    AUTO_STRINGS Strings missing = word_not_measured(report);
+    markup(out, "<div><section id=\"tested\"><h2>What was tested</h2>\n");
+    html_facts(out, &facts);
+    markup(out, "</section>\n<section id=\"unmeasured\"><h2>What was not measured</h2>\n");
+    html_list(out, &missing, MOST_LINES);
+    markup(out, "</section></div>\n");
+}
+
+void render_html(Buffer *out, const Report *report) {
+    AUTO_FREE char *title =
+        xformat("%s: %s - holdproof", word_status(report->status), report->target.name);
+    page_start(out, title);
+    add_verdict(out, report);
+    add_scores(out, report);
+    if (report->gate.applied)
+        add_gate(out, report);
+    markup(out, "<div class=\"columns\">\n");
+    add_gaps(out, report);
+    add_background(out, report);
+    markup(out, "</div>\n");
+    html_family_chart(out, report);
+    html_rule_grid(out, report);
+    AUTO_FINDINGS Findings findings = findings_of(report, VERDICT_BREACHED);
+    html_results(out, &findings);
+    page_end(out);
+}
