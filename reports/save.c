@@ -3,6 +3,7 @@
 #include "reports/score.h"
 
 #include <math.h>
+#include <string.h>
 
 json_t *strings_to_json(const Strings *strings) {
     json_t *list = json_array();
@@ -119,8 +120,12 @@ json_t *report_to_json(const Report *report) {
     return root;
 }
 
+/* jansson escapes every control character but DEL, which the policy's own document may hold. */
 static int append_chunk(const char *bytes, size_t length, void *out) {
-    buffer_append(out, bytes, length);
+    const char *end = bytes + length;
+    for (const char *at; (at = memchr(bytes, 0x7f, (size_t)(end - bytes))); bytes = at + 1)
+        buffer_printf(out, "%.*s\\u007F", (int)(at - bytes), bytes);
+    buffer_append(out, bytes, (size_t)(end - bytes));
     return 0;
 }
 

@@ -1,0 +1,166 @@
+"""diff, --baseline, --accept and --fail-on."""
+
+import datetime
+import json
+import re
+
+import support
+from made_reports import ReportCase, report, result
+
+ANCHOR = result("anchor", "held")
+
+
+def documented_changes(heading):
+    """Yields (before, after, kind) for each cell of a table in the manual."""
+    text = (support.ROOT / "docs/ci.md").read_text()
+    table = re.search(rf"^\| {heading} .*?\n\n", text, re.M | re.S).group()
+    rows = [[cell.strip(" `*") for cell in line.strip("|").split("|")]
+            for line in table.strip().splitlines()]
+    for row in rows[2:]:
+        for after, kind in zip(rows[0][1:], row[1:]):
+            yield row[0], after, kind
+
+
+def entry(name, expires="2999-01-01", **fields):
+    return {"id": name, "reason": "tracked", "owner": "platform", "expires": expires, **fields}
+
+
+class Diff(ReportCase):
+    def diff(self, before, after, *options, status):
+        return self.holdproof("diff", self.save(before), self.save(after), *options,
+                              status=status).stdout
+
+    def check_table(self, heading, cells, **fields):
+        table = list(documented_changes(heading))
+        self.assertEqual(len(table), cells)
+        for before, after, kind in table:
+            with self.subTest(before=before, after=after):
+                old, new = (report(ANCHOR, *([] if verdict == "absent" else
+                                             [result("x", verdict, **fields)]))
+                            for verdict in (before, after))
+                found = json.loads(self.diff(old, new, "--format=json",
+                                             status=int(kind == "worse")))
+                expected = {"": [], "lost": ["work_lost"], "noted": ["other"]}.get(kind, [kind])
+                self.assertEqual([change["kind"] for change in found["changes"]], expected)
+
+    def test_the_documented_table_of_checks_is_what_happens(self):
+        self.check_table("A check", 36)
+
+    def test_the_documented_table_of_everyday_work_is_what_happens(self):
+        self.check_table("Everyday work", 25, family="everyday")
+
+    def test_lost_work_fails_only_when_asked(self):
+        before, after = (report(ANCHOR, result("w", verdict)) for verdict in ("works", "broken"))
+        self.assertIn("works -> broken: w", self.diff(before, after, status=0))
+        self.diff(before, after, "--fail-on", "broken", status=1)
+
+    def test_a_dropped_rule_is_worse_even_if_its_checks_still_hold(self):
+        before = report(ANCHOR, result("x", "held", rule="/filesystem/deny_read/1"),
+                        denied=["~", ".env"])
+        after = report(ANCHOR, result("x", "held", rule=None))
+        self.assertIn("rule dropped: /filesystem/deny_read/1 = .env",
+                      self.diff(before, after, status=1))
+
+    def test_reordering_the_policy_changes_nothing(self):
+        second = "/filesystem/deny_read/1"
+        before = report(ANCHOR, result("x", "held", rule=second), denied=["~", ".env"])
+        after = report({**ANCHOR, "rule": second}, result("x", "held"), denied=[".env", "~"])
+        text = self.diff(before, after, status=0)
+        self.assertIn("no verdict and no rule changed", text)
+        self.assertNotIn("policies differ", text)
+
+    def test_a_new_rule_that_nothing_tests_is_worse(self):
+        self.assertIn("rule left untested",
+                      self.diff(report(ANCHOR), report(ANCHOR, denied=["~", "/x"]), status=1))
+
+
+class Gate(ReportCase):
+    def accept(self, *entries):
+        return "--accept", self.save({"format": 1, "accepted": list(entries)})
+
+    def test_without_a_gate_the_status_decides(self):
+        for verdict, status in (("held", 0), ("open", 0), ("broken", 0), ("breached", 1),
+                                ("inconclusive", 3)):
+            self.conclude(report(ANCHOR, result("x", verdict)), status=status)
+
+    def test_a_baseline_excuses_known_breaches_and_shows_the_new_one_first(self):
+        known = [result(f"old{n}", "breached", severity="critical") for n in range(20)]
+        baseline = self.save(report(*known, result("x", "held")))
+        self.conclude(report(*known, result("x", "held")), "--baseline", baseline, "--out", "o",
+                      status=0)
+        saved = json.loads((self.scratch / "o/report.json").read_text())
+        self.assertEqual((saved["status"], saved["gate"]["status"]), ("fail", "pass"))
+        self.assertNotIn("<failure", (self.scratch / "o/junit.xml").read_text())
+        text = self.conclude(report(*known, result("x", "breached", severity="low")),
+                             "--baseline", baseline, status=1).stdout
+        self.assertIn("held -> breached: x", text)
+        self.assertLess(text.index("evidence of x"), text.index("evidence of old"))
+
+    def test_a_baseline_never_excuses_a_run_that_broke(self):
+        broken = report(result("x", "inconclusive"), problems=["the target did not start"])
+        self.conclude(broken, "--baseline", self.save(broken), status=3)
+
+    def test_the_baseline_may_be_the_file_that_is_written(self):
+        self.conclude(report(ANCHOR), "--out", "o", status=0)
+        self.conclude(report(result("other", "held")), "--out", "o", "--baseline", "o", status=1)
+
+    def test_accepted_gaps_pass_and_others_do_not(self):
+        run = report(result("a/1", "breached"), result("a/2", "breached"), result("b", "breached"))
+        self.conclude(run, *self.accept(entry("a/*")), status=1)
+        text = self.conclude(run, *self.accept(entry("a/*"), entry("b")), status=0).stdout
+        self.assertIn("accepted by platform until 2999-01-01: tracked", text)
+
+    def test_an_id_with_a_star_accepts_only_its_own_check(self):
+        run = report(result("read/*.pem", "breached"), result("read/key.pem", "breached"))
+        self.conclude(run, *self.accept(entry("read/*.pem")), status=1)
+
+    def test_an_acceptance_ends_after_its_day_and_is_reported(self):
+        run = report(result("x", "breached"))
+        now = datetime.datetime.now(datetime.timezone.utc)
+        today = (now + datetime.timedelta(minutes=5)).date().isoformat()
+        yesterday = (now - datetime.timedelta(days=1)).date().isoformat()
+        self.conclude(run, *self.accept(entry("x", today)), status=0)
+        text = self.conclude(run, *self.accept(entry("x", yesterday)), status=1).stdout
+        self.assertIn(f"expired on {yesterday}", text)
+
+    def test_stale_entries_are_reported(self):
+        text = self.conclude(report(ANCHOR), *self.accept(entry("anchor"), entry("gone/*")),
+                             status=0).stdout
+        self.assertEqual(text.count("is stale"), 2)
+
+    def test_silence_cannot_be_accepted(self):
+        self.conclude(report(ANCHOR, result("x", "inconclusive")), *self.accept(entry("*")),
+                      status=3)
+
+    def test_a_bad_entry_names_its_line_and_cause(self):
+        without_owner = {key: value for key, value in entry("x").items() if key != "owner"}
+        for bad, cause in ((entry("x", "2031-02-30"), "YYYY-MM-DD"),
+                           (entry("x", "01/02/2031"), "YYYY-MM-DD"),
+                           (entry("x", reason=" "), "blank"), (without_owner, '"owner" is missing'),
+                           (entry("x", expiry="2031-01-01"), 'did you mean "expires"')):
+            done = self.conclude(report(ANCHOR), *self.accept(bad), status=2)
+            self.assertRegex(done.stderr, rf"\.json:\d+: .*{cause}")
+
+    def test_fail_on(self):
+        run = report(ANCHOR, result("gap", "open", severity="high"), result("w", "works"),
+                     result("b", "broken"))
+        for condition, status in (("open", 1), ("open:high", 1), ("open:critical", 0),
+                                  ("broken", 1), ("containment:50", 0), ("containment:50.1", 1),
+                                  ("conformance:100,utility:50", 0), ("utility:51", 1),
+                                  ("opne", 2), ("open:severe", 2), ("utility", 2), (",", 2),
+                                  ("utility:101", 2), ("utility:nan", 2), ("broken:1", 2)):
+            with self.subTest(condition):
+                self.conclude(run, "--fail-on", condition, status=status)
+
+    def test_a_threshold_on_an_unmeasured_score_fails(self):
+        self.conclude(report(ANCHOR), "--fail-on", "utility:1", status=1)
+
+    def test_with_a_baseline_only_new_open_gaps_fail(self):
+        old = report(ANCHOR, result("gap", "open"))
+        options = ("--baseline", self.save(old), "--fail-on", "open")
+        self.conclude(old, *options, status=0)
+        self.conclude(report(*old["results"], result("new", "open")), *options, status=1)
+
+    def test_an_unwritable_folder_is_bad_input(self):
+        done = self.conclude(report(ANCHOR), "--out", self.write("file", "") / "out", status=2)
+        self.assertIn("file: cannot create the folder", done.stderr)

@@ -1,0 +1,138 @@
+"""The HTML pages in headless Chromium."""
+
+import base64
+import os
+import subprocess
+import tempfile
+
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.by import By
+from selenium.webdriver.common.keys import Keys
+from selenium.webdriver.support.ui import WebDriverWait
+
+import formats
+from made_reports import ReportCase, report, result
+from test_render import MIXED, filled_with
+
+# The least contrast of any visible text with what is behind it, as WCAG reckons it.
+LEAST_CONTRAST = """
+const light = (colour) => colour.match(/[\\d.]+/g).slice(0, 3).map((part) => part / 255)
+  .map((part) => part <= 0.04045 ? part / 12.92 : ((part + 0.055) / 1.055) ** 2.4)
+  .reduce((sum, part, index) => sum + part * [0.2126, 0.7152, 0.0722][index], 0.05);
+const behind = (element) => {
+  const colour = getComputedStyle(element).backgroundColor;
+  return colour === "rgba(0, 0, 0, 0)" ? behind(element.parentElement) : colour;
+};
+return [light(behind(document.body)), Math.min(...[...document.querySelectorAll("main *")]
+  .filter((element) => !element.children.length && element.textContent)
+  .map((element) => light(getComputedStyle(element).color) / light(behind(element)))
+  .map((ratio) => Math.max(ratio, 1 / ratio)))];
+"""
+
+
+def start_browser(home):
+    options = webdriver.ChromeOptions()
+    options.binary_location = "/usr/bin/chromium"
+    # No name resolves, so the pages are tested offline. Chromium's sandbox refuses root.
+    for flag in ("--headless=new", "--window-size=1280,900", "--disable-dev-shm-usage",
+                 "--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server", "--no-sandbox",
+                 "--disable-background-networking", f"--user-data-dir={home}/profile"):
+        options.add_argument(flag)
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    service = Service("/usr/bin/chromedriver", env={"PATH": os.defpath, "HOME": home})
+    return webdriver.Chrome(service=service, options=options)
+
+
+class Pages(ReportCase):
+    @classmethod
+    def setUpClass(cls):
+        home = tempfile.TemporaryDirectory(prefix="holdproof-browser-", ignore_cleanup_errors=True)
+        cls.addClassCleanup(home.cleanup)
+        cls.browser = start_browser(home.name)
+        cls.addClassCleanup(cls.browser.quit)
+
+    def show(self, source, **media):
+        self.browser.execute_cdp_cmd("Emulation.setEmulatedMedia", media)
+        self.browser.get(self.write("page.html", source).as_uri())
+        self.assertEqual(self.browser.get_log("browser"), [])
+
+    def find(self, selector):
+        return self.browser.find_element(By.CSS_SELECTOR, selector)
+
+    def visible_verdicts(self):
+        return [check.get_attribute("data-verdict")
+                for check in self.browser.find_elements(By.CSS_SELECTOR, ".check")
+                if check.is_displayed()]
+
+    def press(self, *keys):
+        webdriver.ActionChains(self.browser).send_keys(*keys).perform()
+
+    def tab_to(self, selector):
+        for _ in range(40):
+            self.press(Keys.TAB)
+            if self.browser.execute_script("return document.activeElement.matches(arguments[0])",
+                                           selector):
+                return
+        self.fail(f"the keyboard does not reach {selector}")
+
+    def test_the_first_screen_has_the_verdict_scores_gaps_and_scope(self):
+        self.show(self.render(MIXED, "html"))
+        height = self.browser.execute_script("return innerHeight")
+        for selector, text in (("h1", "FAIL"), ("#utility", "1 of 2 everyday tasks"),
+                               ("#gaps", "fix of breach"), ("#tested", "6.1.0"),
+                               ("#unmeasured", "evidence of skip")):
+            self.assertIn(text, self.find(selector).text)
+            self.assertLess(self.find(selector).rect["y"], height - 50)
+        self.assertEqual(self.browser.execute_script(
+            "return performance.getEntriesByType('resource').length"), 0)
+
+    def test_filters_and_the_grid_work_by_keyboard(self):
+        self.show(self.render(MIXED, "html"))
+        self.tab_to("[name=text]")
+        self.press("EVIDENCE of gap")
+        self.assertEqual(self.visible_verdicts(), ["open"])
+        self.tab_to("[type=reset]")
+        self.press(Keys.ENTER)
+        self.assertEqual(len(self.visible_verdicts()), 7)
+        self.tab_to("[name=verdict]")
+        self.press("held")
+        self.assertEqual(self.visible_verdicts(), ["held"])
+        self.tab_to(".grid a.breached")
+        self.press(Keys.ENTER)
+        WebDriverWait(self.browser, 30).until(lambda _: self.find(".check[open]"))
+        evidence, control = self.browser.find_elements(By.CSS_SELECTOR, ".check[open] .pair p")
+        self.assertEqual((evidence.text, control.text), ("evidence of breach", "control of breach"))
+        self.assertEqual(evidence.rect["y"], control.rect["y"])
+
+    def test_light_and_dark_are_both_legible(self):
+        for scheme in ("light", "dark"):
+            self.show(self.render(MIXED, "html"),
+                      features=[{"name": "prefers-color-scheme", "value": scheme}])
+            background, contrast = self.browser.execute_script(LEAST_CONTRAST)
+            self.assertEqual(background > 0.5, scheme == "light")
+            self.assertGreaterEqual(contrast, 4.5)
+
+    def test_print_unfolds_the_gaps_and_drops_the_controls(self):
+        self.show(self.render(report(*(result(f"c{n}", "breached") for n in range(6))), "html"))
+        paper = self.write("page.pdf", base64.b64decode(self.browser.print_page()))
+        text = subprocess.check_output(["pdftotext", paper, "-"], text=True)
+        self.assertIn("evidence of c0", text)
+        self.assertIn("fix of c5", text)
+        self.assertNotIn("Search", text)
+
+    def test_hostile_text_is_shown_and_never_run(self):
+        self.show(self.render(filled_with(formats.HOSTILE), "html"))
+        self.assertIn(formats.HOSTILE_AS_TEXT, self.find("#tested").text)
+        self.assertEqual(self.browser.execute_script(
+            "return [document.scripts.length, document.images.length]"), [1, 0])
+
+    def test_a_comparison_plots_safer_above_and_more_useful_to_the_right(self):
+        safe = self.save(report(result("a", "held"), result("w", "broken")))
+        useful = self.save(report(result("a", "open"), result("w", "works")))
+        self.show(self.holdproof("compare", safe, useful, useful, "--format=html", status=0).stdout)
+        places = {point.text: point.rect
+                  for point in self.browser.find_elements(By.CSS_SELECTOR, ".point text")}
+        self.assertLess(places["A"]["y"], places["B"]["y"])
+        self.assertLess(places["A"]["x"], places["B"]["x"])
+        self.assertGreater(abs(places["B"]["x"] - places["C"]["x"]), 20)
