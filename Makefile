@@ -25,7 +25,8 @@ HELPERS := $(BUILD)/libexec/holdproof
 DATA := $(BUILD)/share/holdproof
 # Each is NAME:SOURCE; the source folder appears as share/holdproof/NAME.
 DATA_FOLDERS := scenarios:attacks/scenarios routes:attacks/routes decoys:attacks/decoys \
-                everyday:bench/everyday policies:bench/policies targets:targets/presets
+                everyday:bench/everyday policies:bench/policies targets:targets/presets \
+                schemas:schemas apparmor:packaging/apparmor
 
 .PHONY: all data clean compile-flags
 .DELETE_ON_ERROR:
@@ -67,5 +68,7 @@ compile-flags:
 
 clean:
 	rm -rf $(BUILD)
+
+include packaging/install.mk
 
 -include $(patsubst %.o,%.d,$(BASE) $(JUDGE) $(CLI) $(PROBE) $(SANDBOX) $(UNIT_TESTS))
