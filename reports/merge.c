@@ -80,8 +80,10 @@ static bool load_shards(const Strings *paths, Shards *shards, Error *error) {
         if (!check_same_run(shards->items, shard, error))
             return false;
     }
-    if (!shards->count)
-        return error_set(error, "no shard was given");
+    if (!shards->count) {
+        error_set(error, "no shard was given");
+        return false;
+    }
     qsort(shards->items, shards->count, sizeof(Shard), compare_shards);
     return check_each_once(shards, error);
 }

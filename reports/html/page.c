@@ -7,7 +7,7 @@
 /* The Makefile rebuilds this object when either file changes. */
 #define EMBED(name, path)                                                                          \
     __asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection");        \
-    extern const char name[] __attribute__((visibility("hidden")))
+    extern const char(name)[] __attribute__((visibility("hidden")))
 
 EMBED(page_style, "reports/html/page.css");
 EMBED(page_script, "reports/html/page.js");
