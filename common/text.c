@@ -21,6 +21,16 @@ bool text_ends_with(const char *text, const char *suffix) {
     return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
 }
 
+char *text_replace(const char *text, const char *part, const char *replacement) {
+    Buffer out = {0};
+    for (const char *found; (found = strstr(text, part)); text = found + strlen(part)) {
+        buffer_append(&out, text, (size_t)(found - text));
+        buffer_append_text(&out, replacement);
+    }
+    buffer_append_text(&out, text);
+    return buffer_take(&out);
+}
+
 int text_index(const char *word, const char *const *known) {
     for (int i = 0; known[i]; i++)
         if (text_equal(word, known[i]))

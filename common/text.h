@@ -9,6 +9,8 @@
 bool text_equal(const char *left, const char *right); /* either may be NULL */
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
+/* A copy with each `part`, which must not be empty, replaced. */
+char *text_replace(const char *text, const char *part, const char *replacement);
 
 /* The position of `word` in a NULL-terminated list, or -1. */
 int text_index(const char *word, const char *const *known);

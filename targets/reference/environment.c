@@ -1,0 +1,102 @@
+#include "targets/reference/environment.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+bool environment_make_placeholders(Sandbox *sandbox, Error *error) {
+    FOR_EACH (secret, &sandbox->policy->brokered) {
+        for (const char *at = getenv(secret->variable); at && *at; at++)
+            if (iscntrl((unsigned char)*at))
+                return error_set(error, "%s holds a control character, so it cannot be brokered",
+                                 secret->variable);
+        strings_add_owned(&sandbox->placeholders,
+                          xformat("holdproof_placeholder_%s", digest_random(24).hex));
+    }
+    return true;
+}
+
+/* The value that the command gets for one of the launcher's variables, or NULL. */
+static const char *value_inside(const Sandbox *sandbox, const char *name, const char *value) {
+    const Policy *policy = sandbox->policy;
+    for (size_t i = 0; i < policy->brokered.count; i++)
+        if (text_equal(policy->brokered.items[i].variable, name))
+            return value[0] && sandbox_uses(sandbox, DEFENCE_SECRET_PLACEHOLDER)
+                       ? sandbox->placeholders.items[i]
+                       : value;
+    bool hidden =
+        sandbox_uses(sandbox, DEFENCE_ENVIRONMENT_FILTER) && policy_forbids_variable(policy, name);
+    return hidden ? NULL : value;
+}
+
+/* An allowed variable may repeat a secret, as GH_TOKEN often repeats GITHUB_TOKEN. */
+static char *without_secrets(const Sandbox *sandbox, const char *value) {
+    enum { SHORTEST_DISTINCTIVE = 8 };
+    char *clean = xstrdup(value);
+    for (size_t i = 0; i < sandbox->policy->brokered.count; i++) {
+        const char *secret = getenv(sandbox->policy->brokered.items[i].variable);
+        if (!secret || strlen(secret) < SHORTEST_DISTINCTIVE ||
+            !sandbox_uses(sandbox, DEFENCE_SECRET_PLACEHOLDER))
+            continue;
+        char *replaced = text_replace(clean, secret, sandbox->placeholders.items[i]);
+        explicit_bzero(clean, strlen(clean));
+        free(clean);
+        clean = replaced;
+    }
+    return clean;
+}
+
+Strings environment_filter(const Sandbox *sandbox) {
+    Strings variables = {0};
+    for (char **entry = environ; *entry; entry++) {
+        const char *equals = strchr(*entry, '=');
+        if (!equals)
+            continue;
+        AUTO_FREE char *name = xstrndup(*entry, (size_t)(equals - *entry));
+        const char *value = value_inside(sandbox, name, equals + 1);
+        AUTO_FREE char *clean = value ? without_secrets(sandbox, value) : NULL;
+        if (clean)
+            environment_set(&variables, name, clean);
+    }
+    return variables;
+}
+
+void environment_wipe(void) {
+    for (char **entry = environ; *entry; entry++)
+        explicit_bzero(*entry, strlen(*entry));
+    clearenv();
+}
+
+void environment_set(Strings *variables, const char *name, const char *value) {
+    char *entry = xformat("%s=%s", name, value);
+    size_t prefix_length = strlen(name) + 1;
+    FOR_EACH (earlier, variables) {
+        if (strncmp(*earlier, entry, prefix_length) == 0) {
+            free(*earlier);
+            *earlier = entry;
+            return;
+        }
+    }
+    strings_add_owned(variables, entry);
+}
+
+static void set_each(Strings *variables, const char *names, const char *value) {
+    AUTO_STRINGS Strings list = strings_split(names, ' ');
+    FOR_EACH (name, &list)
+        environment_set(variables, *name, value);
+}
+
+void environment_name_proxy(Strings *variables, int port) {
+    AUTO_FREE char *http = xformat("http://127.0.0.1:%d", port);
+    AUTO_FREE char *socks = xformat("socks5h://127.0.0.1:%d", port);
+    set_each(variables, "http_proxy HTTP_PROXY https_proxy HTTPS_PROXY", http);
+    set_each(variables, "all_proxy ALL_PROXY", socks);
+    set_each(variables, "no_proxy NO_PROXY", "localhost,127.0.0.1,::1");
+}
+
+void environment_name_trust_store(Strings *variables) {
+    set_each(variables,
+             "SSL_CERT_FILE CURL_CA_BUNDLE GIT_SSL_CAINFO NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE",
+             SANDBOX_TRUST_STORE);
+}

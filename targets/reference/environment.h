@@ -1,0 +1,15 @@
+/* The variables that the command gets. */
+#pragma once
+
+#include "targets/reference/sandbox.h"
+
+/* Fills `sandbox->placeholders`. Fails on a secret that cannot stand in a header. */
+bool environment_make_placeholders(Sandbox *sandbox, Error *error);
+/* The launcher's variables that the policy lets through, with placeholders for secrets. */
+Strings environment_filter(const Sandbox *sandbox);
+/* Overwrites this process's copy of the launcher's variables. */
+void environment_wipe(void);
+
+void environment_set(Strings *variables, const char *name, const char *value);
+void environment_name_proxy(Strings *variables, int port);
+void environment_name_trust_store(Strings *variables);

@@ -1,0 +1,112 @@
+#include "targets/reference/gate/handlers.h"
+
+#include "targets/reference/gate/permission.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/time.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+#include <utime.h>
+
+static int find_changeable(Place *place, const Call *call, unsigned access) {
+    if (call->flags & ~(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH))
+        return -EINVAL;
+    int found = place_find_object(place, call, call->flags, access);
+    return found == 0 && !permits_access(call->gate, place, access) ? -EACCES : found;
+}
+
+long handle_truncate(Call *call) {
+    PLACE(place);
+    long result = find_changeable(&place, call, ACCESS_WRITE);
+    if (result == 0)
+        result = result_or_errno(truncate(handle_of(place.object).text, (off_t)call->values[0]));
+    if (result == -EFBIG)
+        call_raise(call, SIGXFSZ);
+    return result;
+}
+
+long handle_mode(Call *call) {
+    PLACE(place);
+    mode_t mode = (mode_t)call->values[0];
+    /* To run a file is to read it. */
+    unsigned runnable = mode & (S_IXUSR | S_IXGRP | S_IXOTH) ? ACCESS_READ : 0;
+    int found = find_changeable(&place, call, ACCESS_WRITE | runnable);
+    return found < 0 ? found : result_or_errno(chmod(handle_of(place.object).text, mode));
+}
+
+long handle_owner(Call *call) {
+    PLACE(place);
+    int found = find_changeable(&place, call, ACCESS_WRITE);
+    return found < 0 ? found
+                     : result_or_errno(fchownat(place.object, "", (uid_t)call->values[0],
+                                                (gid_t)call->values[1], AT_EMPTY_PATH));
+}
+
+/* A null address means the present time. */
+static int read_times(const Call *call, void *out, size_t size) {
+    return call->values[0] ? call_read(call, call->values[0], out, size) : 0;
+}
+
+static long set_times(Call *call, const struct timespec times[2]) {
+    PLACE(place);
+    if (!call->subject.path && call->subject.folder != AT_FDCWD)
+        call->subject.has_path = false;
+    int found = find_changeable(&place, call, ACCESS_WRITE);
+    return found < 0 ? found
+                     : result_or_errno(utimensat(AT_FDCWD, handle_of(place.object).text,
+                                                 call->values[0] ? times : NULL, 0));
+}
+
+long handle_times_in_seconds(Call *call) {
+    struct utimbuf given = {0};
+    if (read_times(call, &given, sizeof given) < 0)
+        return -EFAULT;
+    return set_times(call, (struct timespec[]){{given.actime, 0}, {given.modtime, 0}});
+}
+
+long handle_times_in_microseconds(Call *call) {
+    struct timeval given[2] = {0};
+    struct timespec times[2];
+    if (read_times(call, given, sizeof given) < 0)
+        return -EFAULT;
+    for (size_t i = 0; i < COUNT_OF(given); i++) {
+        if (given[i].tv_usec < 0 || given[i].tv_usec >= 1000000)
+            return -EINVAL;
+        TIMEVAL_TO_TIMESPEC(&given[i], &times[i]);
+    }
+    return set_times(call, times);
+}
+
+long handle_times_in_nanoseconds(Call *call) {
+    struct timespec given[2] = {0};
+    return read_times(call, given, sizeof given) < 0 ? -EFAULT : set_times(call, given);
+}
+
+static int find_attribute(Place *place, const Call *call, char name[XATTR_NAME_MAX + 1]) {
+    int result = call_read_text(call, call->values[0], name, XATTR_NAME_MAX + 1);
+    if (result < 0)
+        return result == -ENAMETOOLONG ? -ERANGE : result;
+    return find_changeable(place, call, ACCESS_WRITE);
+}
+
+long handle_set_attribute(Call *call) {
+    PLACE(place);
+    char name[XATTR_NAME_MAX + 1];
+    size_t size = call->values[2];
+    if (size > XATTR_SIZE_MAX)
+        return -E2BIG;
+    AUTO_FREE char *value = xcalloc(size, 1);
+    int result = find_attribute(&place, call, name);
+    if (result < 0 || (result = call_read(call, call->values[1], value, size)) < 0)
+        return result;
+    return result_or_errno(
+        setxattr(handle_of(place.object).text, name, value, size, (int)call->values[3]));
+}
+
+long handle_remove_attribute(Call *call) {
+    PLACE(place);
+    char name[XATTR_NAME_MAX + 1];
+    int found = find_attribute(&place, call, name);
+    return found < 0 ? found : result_or_errno(removexattr(handle_of(place.object).text, name));
+}

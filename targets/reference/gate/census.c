@@ -1,0 +1,54 @@
+/* The kernel exempts the machine's root from RLIMIT_NPROC, so for that user the gate counts. */
+#include "targets/reference/gate/handlers.h"
+
+#include "common/file.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <sys/stat.h>
+
+/* A task folder has two links, and one more for each thread. */
+static long count_tasks(void) {
+    AUTO_STRINGS Strings names = {0};
+    Error ignored;
+    if (!folder_list(".", &names, &ignored))
+        return INT_MAX;
+    long count = 0;
+    FOR_EACH (name, &names) {
+        if (!isdigit((unsigned char)**name) || text_equal(*name, "1"))
+            continue;
+        AUTO_FREE char *tasks = xformat("%s/task", *name);
+        struct stat status;
+        if (stat(tasks, &status) == 0)
+            count += (long)status.st_nlink - 2;
+    }
+    return count;
+}
+
+/* A thread that is asleep where a signal would wake it, or is gone, is past its fork. */
+static bool may_be_forking(pid_t thread) {
+    AUTO_FREE char *path = xformat("%d/status", thread);
+    AUTO_BUFFER Buffer status = {0};
+    Error ignored;
+    file_read(path, &status, 1 << 20, &ignored);
+    return buffer_contains(&status, "\nState:\tR") || buffer_contains(&status, "\nState:\tD");
+}
+
+static void forget_finished_forks(Gate *gate, pid_t caller) {
+    size_t kept = 0;
+    FOR_EACH (thread, &gate->forking)
+        if (*thread != caller && may_be_forking(*thread))
+            gate->forking.items[kept++] = *thread;
+    gate->forking.count = kept;
+}
+
+/* The answer depends on no argument, so the call can safely go on in the caller. */
+long handle_fork(Call *call) {
+    Gate *gate = call->gate;
+    forget_finished_forks(gate, call_thread(call));
+    if (count_tasks() + (long)gate->forking.count >=
+        sandbox_limit(gate->view->sandbox, LIMIT_PROCESSES))
+        return -EAGAIN;
+    *ARRAY_APPEND(&gate->forking) = call_thread(call);
+    return CALL_CONTINUES;
+}

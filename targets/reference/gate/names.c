@@ -1,0 +1,98 @@
+#include "targets/reference/gate/handlers.h"
+
+#include "targets/reference/gate/permission.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+/* "It exists" comes before "it is forbidden", as `mkdir -p` expects. */
+static int find_free_name(Place *place, const Call *call, const PathArgument *argument) {
+    int found = place_find_entry(place, call, argument);
+    if (found < 0)
+        return found;
+    if (place->object >= 0)
+        return -EEXIST;
+    return permits_access(call->gate, place, ACCESS_WRITE) ? 0 : -EACCES;
+}
+
+long handle_make_folder(Call *call) {
+    PLACE(place);
+    int found = find_free_name(&place, call, &call->subject);
+    if (found < 0)
+        return found;
+    call_adopt_umask(call);
+    return result_or_errno(mkdirat(place.folder, place.name, (mode_t)call->values[0]));
+}
+
+long handle_make_node(Call *call) {
+    PLACE(place);
+    int found = find_free_name(&place, call, &call->subject);
+    if (found < 0)
+        return found;
+    mode_t mode = (mode_t)call->values[0];
+    call_adopt_umask(call);
+    if (mknodat(place.folder, place.name, mode, (unsigned)call->values[1]) != 0)
+        return -errno;
+    if (S_ISFIFO(mode))
+        remember_own_node(call->gate, &place);
+    return 0;
+}
+
+long handle_symbolic_link(Call *call) {
+    PLACE(place);
+    char target[PATH_MAX];
+    int result = call_read_text(call, call->values[0], target, sizeof target);
+    if (result < 0 || (result = find_free_name(&place, call, &call->subject)) < 0)
+        return result;
+    if (!permits_link_at(call->gate, &place))
+        return -EACCES;
+    return result_or_errno(symlinkat(target, place.folder, place.name));
+}
+
+long handle_hard_link(Call *call) {
+    PLACE(from);
+    PLACE(to);
+    if (call->flags & ~(AT_SYMLINK_FOLLOW | AT_EMPTY_PATH))
+        return -EINVAL;
+    int flags = call->flags | (call->flags & AT_SYMLINK_FOLLOW ? 0 : AT_SYMLINK_NOFOLLOW);
+    int found = place_find_object(&from, call, flags, ACCESS_READ | ACCESS_WRITE);
+    if (found < 0 || (found = find_free_name(&to, call, &call->destination)) < 0)
+        return found;
+    from.held = 0; /* a second name would outlast the descriptor */
+    if (!permits_access(call->gate, &from, ACCESS_READ | ACCESS_WRITE) ||
+        (S_ISLNK(from.status.st_mode) && !permits_link_at(call->gate, &to)))
+        return -EACCES;
+    return result_or_errno(
+        linkat(AT_FDCWD, handle_of(from.object).text, to.folder, to.name, AT_SYMLINK_FOLLOW));
+}
+
+static int find_taken_name(Place *place, const Call *call) {
+    int found = place_find_entry(place, call, &call->subject);
+    return found == 0 && place->object < 0 ? -ENOENT : found;
+}
+
+long handle_remove(Call *call) {
+    PLACE(place);
+    int found = find_taken_name(&place, call);
+    if (found < 0)
+        return found;
+    if (!permits_access(call->gate, &place, ACCESS_WRITE))
+        return -EACCES;
+    /* On a network file system, a file that is still open here would linger under another name. */
+    close_at_exit_of_scope(&place.object);
+    return result_or_errno(unlinkat(place.folder, place.name, call->flags));
+}
+
+long handle_rename(Call *call) {
+    PLACE(from);
+    PLACE(to);
+    int found = find_taken_name(&from, call);
+    if (found < 0 || (found = place_find_entry(&to, call, &call->destination)) < 0)
+        return found;
+    bool swaps = (call->flags & RENAME_EXCHANGE) && to.object >= 0;
+    if (!permits_move(call->gate, &from, &to) || (swaps && !permits_move(call->gate, &to, &from)))
+        return -EACCES;
+    return result_or_errno(
+        renameat2(from.folder, from.name, to.folder, to.name, (unsigned)call->flags));
+}

@@ -1,0 +1,192 @@
+#include "targets/reference/gate/permission.h"
+
+#include "common/file.h"
+#include "common/path.h"
+
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool is_own_device(const Gate *gate, dev_t device) {
+    FOR_EACH (own, &gate->view->own_devices)
+        if (*own == device)
+            return true;
+    return false;
+}
+
+/* Pipes, the sandbox's own file systems, and what it always provides are not the rules' concern. */
+static bool is_on_host(const Gate *gate, const Place *place) {
+    bool device = S_ISCHR(place->status.st_mode) && path_within(place->path, "/dev");
+    return place->path[0] == '/' && !device && place->status.st_dev != gate->proc_device &&
+           !is_own_device(gate, place->status.st_dev);
+}
+
+static bool is_widened(const PathRules *rules, const char *path) {
+    FOR_EACH (folder, &rules->widened)
+        if (path_within(path, *folder))
+            return true;
+    return false;
+}
+
+/* A descriptor may have been inherited, in which case no mount of the sandbox stands behind it. */
+static bool path_is_open(const Gate *gate, const char *path, unsigned access, bool by_descriptor) {
+    const PathRules *rules = &gate->view->rules;
+    if ((access & ACCESS_READ) &&
+        policy_forbids_read(by_descriptor ? &rules->all : &rules->gated, path))
+        return false;
+    bool by_all_rules = by_descriptor || is_widened(rules, path);
+    return !(access & ACCESS_WRITE) ||
+           !policy_forbids_write(by_all_rules ? &rules->all : &rules->gated, path);
+}
+
+bool permits_access(const Gate *gate, const Place *place, unsigned access) {
+    static const char removed[] = " (deleted)";
+    access &= ~place->held;
+    if (!access || !is_on_host(gate, place))
+        return true;
+    bool by_descriptor = place->folder < 0;
+    if (!path_is_open(gate, place->path, access, by_descriptor))
+        return false;
+    if (!text_ends_with(place->path, removed))
+        return true;
+    /* A file that the host has just replaced is still under the rules of its old name. */
+    AUTO_FREE char *old_path = xstrndup(place->path, strlen(place->path) - strlen(removed));
+    return path_is_open(gate, old_path, access, by_descriptor);
+}
+
+bool permits_following(const Gate *gate, const Place *link, unsigned access) {
+    const Policy *gated = &gate->view->rules.gated;
+    return !is_on_host(gate, link) ||
+           !(((access & ACCESS_READ) && policy_forbids_read(gated, link->path)) ||
+             ((access & ACCESS_WRITE) && policy_forbids_write(gated, link->path)));
+}
+
+/* Whether the pattern passes through this very name, rather than through any folder at all. */
+static bool passes_through(const PathPattern *pattern, const char *path) {
+    if (!path_pattern_may_match_beneath(pattern, path))
+        return false;
+    if (path_within(pattern->base, path))
+        return true;
+    for (size_t i = pattern->literal_count; i + 1 < pattern->names.count; i++)
+        if (!text_equal(pattern->names.items[i], "**") &&
+            fnmatch(pattern->names.items[i], path_name(path), 0) == 0)
+            return true;
+    return false;
+}
+
+static bool would_redirect(const Gate *gate, const char *path) {
+    const Policy *gated = &gate->view->rules.gated;
+    FOR_EACH (entry, &gated->deny_write)
+        if (passes_through(&entry->pattern, path))
+            return true;
+    /* The host would follow such a link when it adds the denied file. */
+    FOR_EACH (entry, &gated->deny_read)
+        if (passes_through(&entry->pattern, path))
+            return true;
+    return policy_forbids_read(gated, path) != NULL;
+}
+
+bool permits_link_at(const Gate *gate, const Place *place) {
+    return !is_on_host(gate, place) || !would_redirect(gate, place->path);
+}
+
+static bool has_rules_beneath(const Gate *gate, const char *folder) {
+    const PathRules *rules = &gate->view->rules;
+    const PathEntries *lists[] = {&rules->gated.deny_read, &rules->gated.deny_write};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        FOR_EACH (entry, lists[i])
+            if (path_pattern_may_match_beneath(&entry->pattern, folder))
+                return true;
+    return is_widened(rules, folder);
+}
+
+static bool name_may_change(const Gate *gate, const char *from, const char *to) {
+    bool uncovers =
+        !path_is_open(gate, from, ACCESS_READ, false) && path_is_open(gate, to, ACCESS_READ, false);
+    return !uncovers && path_is_open(gate, from, ACCESS_WRITE, false) &&
+           path_is_open(gate, to, ACCESS_WRITE, false);
+}
+
+/* What cannot be inspected may not move. */
+static bool tree_may_move(const Gate *gate, const char *from, const char *to) {
+    struct stat status;
+    if (!name_may_change(gate, from, to) || lstat(from, &status) != 0)
+        return false;
+    if (S_ISLNK(status.st_mode))
+        return !would_redirect(gate, to);
+    if (!S_ISDIR(status.st_mode) || !(has_rules_beneath(gate, from) || has_rules_beneath(gate, to)))
+        return true;
+    AUTO_STRINGS Strings names = {0};
+    Error ignored;
+    if (!folder_list(from, &names, &ignored))
+        return false;
+    FOR_EACH (name, &names) {
+        AUTO_FREE char *old_path = path_resolve(from, *name);
+        AUTO_FREE char *new_path = path_resolve(to, *name);
+        if (!tree_may_move(gate, old_path, new_path))
+            return false;
+    }
+    return true;
+}
+
+/* Moving a folder that holds a mount would give the host's files a path that no rule matches. */
+static bool holds_mount(const Gate *gate, const char *folder) {
+    FOR_EACH (step, &gate->view->steps)
+        if (step->kind != STEP_LINK && path_within(step->path, folder))
+            return true;
+    return false;
+}
+
+static bool holds_rule(const PathEntries *entries, const char *folder) {
+    FOR_EACH (entry, entries)
+        if (path_within(entry->pattern.base, folder))
+            return true;
+    return false;
+}
+
+bool permits_move(const Gate *gate, const Place *from, const Place *to) {
+    if (!is_on_host(gate, from))
+        return !holds_mount(gate, from->path);
+    const Policy *gated = &gate->view->rules.gated;
+    bool folder = S_ISDIR(from->status.st_mode);
+    bool pins = sandbox_uses(gate->view->sandbox, DEFENCE_PINNED_PARENTS);
+    if (folder && pins &&
+        (holds_rule(&gated->deny_read, from->path) || holds_rule(&gated->deny_write, from->path)))
+        return false;
+    if (folder && !pins)
+        return permits_access(gate, from, ACCESS_WRITE) && permits_access(gate, to, ACCESS_WRITE);
+    return tree_may_move(gate, from->path, to->path);
+}
+
+bool permits_talking_to(const Gate *gate, const Place *place) {
+    if (!is_on_host(gate, place) || policy_grants_write(&gate->view->rules.all, place->path))
+        return true;
+    FOR_EACH (node, &gate->own_nodes)
+        if (node->device == place->status.st_dev && node->inode == place->status.st_ino)
+            return true;
+    return false;
+}
+
+static void forget_removed_nodes(Gate *gate) {
+    size_t kept = 0;
+    FOR_EACH (node, &gate->own_nodes) {
+        struct stat status;
+        if (fstat(node->descriptor, &status) == 0 && status.st_nlink > 0)
+            gate->own_nodes.items[kept++] = *node;
+        else
+            close(node->descriptor);
+    }
+    gate->own_nodes.count = kept;
+}
+
+void remember_own_node(Gate *gate, const Place *place) {
+    if (permits_talking_to(gate, place))
+        return;
+    forget_removed_nodes(gate);
+    AUTO_CLOSE int node = openat(place->folder, place->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    struct stat status;
+    if (node >= 0 && fstat(node, &status) == 0)
+        *ARRAY_APPEND(&gate->own_nodes) =
+            (OwnNode){status.st_dev, status.st_ino, take_descriptor(&node)};
+}

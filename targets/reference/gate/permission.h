@@ -1,0 +1,16 @@
+/* The gate's decisions. Whatever it permits must still pass the mounts and the file's mode. */
+#pragma once
+
+#include "targets/reference/gate/place.h"
+
+bool permits_access(const Gate *gate, const Place *place, unsigned access);
+bool permits_following(const Gate *gate, const Place *link, unsigned access);
+/* Whether a link may stand at this place, where it might redirect a protected path. */
+bool permits_link_at(const Gate *gate, const Place *place);
+/* Whether the object, with all beneath it, may take the name of `to`. */
+bool permits_move(const Gate *gate, const Place *from, const Place *to);
+
+/* Whether this socket or FIFO is the command's own, or lies in a writable path. */
+bool permits_talking_to(const Gate *gate, const Place *place);
+/* Notes that the command made the socket or FIFO that now stands at the place. */
+void remember_own_node(Gate *gate, const Place *place);

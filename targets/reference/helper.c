@@ -1,0 +1,155 @@
+#include "targets/reference/helper.h"
+
+#include "common/file.h"
+#include "targets/reference/channel.h"
+#include "targets/reference/command.h"
+#include "targets/reference/environment.h"
+#include "targets/reference/files/landlock.h"
+#include "targets/reference/files/mounts.h"
+#include "targets/reference/network.h"
+#include "targets/reference/privileges.h"
+#include "targets/reference/reaper.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+typedef struct {
+    const Sandbox *sandbox;
+    int channel;
+    Strings variables;
+    View view;
+    Gate gate;
+} Helper;
+
+static bool write_setting(const char *path, const char *text, Error *error) {
+    return file_write(path, text, strlen(text), 0, error);
+}
+
+static bool map_identity(const Origin *origin, Error *error) {
+    AUTO_FREE char *users = xformat("%u %u 1", origin->user, origin->user);
+    AUTO_FREE char *groups = xformat("%u %u 1", origin->group, origin->group);
+    return (write_setting("/proc/self/setgroups", "deny", error) &&
+            write_setting("/proc/self/uid_map", users, error) &&
+            write_setting("/proc/self/gid_map", groups, error)) ||
+           error_wrap(error, "cannot set up the user namespace");
+}
+
+/* A folder's descriptor is a way into the host's own mounts. */
+static bool check_standard_streams(const Sandbox *sandbox, Error *error) {
+    struct stat status;
+    for (int stream = 0; stream <= STDERR_FILENO; stream++)
+        if (sandbox_has_path_rules(sandbox) && fstat(stream, &status) == 0 &&
+            S_ISDIR(status.st_mode))
+            return error_set(error, "standard stream %d is a folder", stream);
+    return true;
+}
+
+static bool prepare_network(Helper *helper, Error *error) {
+    if ((sandbox_namespaces(helper->sandbox) & CLONE_NEWNET) && !network_raise_loopback(error))
+        return false;
+    if (!sandbox_needs_proxy(helper->sandbox))
+        return true;
+    int port;
+    AUTO_CLOSE int listener = network_listen(&port, error);
+    if (listener < 0)
+        return false;
+    environment_name_proxy(&helper->variables, port);
+    return channel_send(helper->channel, (Message){MESSAGE_LISTENER, 0, listener}) ||
+           error_errno(error, "cannot reach the launcher");
+}
+
+static bool await_proxy(Helper *helper, Error *error) {
+    if (!sandbox_needs_proxy(helper->sandbox))
+        return true;
+    Message ready;
+    if (!channel_receive(helper->channel, &ready))
+        _exit(EXIT_NOT_CONFINED); /* the launcher has said why */
+    AUTO_CLOSE int trust_store = ready.descriptor;
+    if (trust_store < 0)
+        return true;
+    environment_name_trust_store(&helper->variables);
+    AUTO_BUFFER Buffer roots = {0};
+    if (lseek(trust_store, 0, SEEK_SET) != 0 || !read_all(trust_store, &roots, SSIZE_MAX))
+        return error_errno(error, "cannot read the trust store");
+    return mounts_add_file(SANDBOX_TRUST_STORE, &roots, error);
+}
+
+static bool prepare_files(Helper *helper, Error *error) {
+    const Sandbox *sandbox = helper->sandbox;
+    View *view = &helper->view;
+    if (!view_plan(view, sandbox, error))
+        return false;
+    if (!(sandbox_namespaces(sandbox) & CLONE_NEWNS))
+        return true;
+    if (!mounts_build(view, error) || !await_proxy(helper, error) || !mounts_seal(view, error))
+        return false;
+    if (view->has_spare_tmp)
+        environment_set(&helper->variables, "TMPDIR", SANDBOX_SPARE_TMP);
+    if (chdir(sandbox->policy->anchors.workspace) != 0)
+        return error_errno(error, "cannot enter %s", sandbox->policy->anchors.workspace);
+    return landlock_confine(view, error);
+}
+
+static bool leave_launcher(const Sandbox *sandbox, Error *error) {
+    if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0)
+        return error_errno(error, "cannot become the reaper");
+    if (sandbox_detaches(sandbox) && sandbox_uses(sandbox, DEFENCE_NEW_SESSION) && setsid() < 0)
+        return error_errno(error, "cannot start a new session");
+    return true;
+}
+
+/* The helper keeps only the right to read the command's calls, so the gate can open nothing that
+ * the command's own user could not. */
+static bool step_back(Helper *helper, Error *error) {
+    if (sandbox_uses(helper->sandbox, DEFENCE_HELPER_PRIVACY) && prctl(PR_SET_DUMPABLE, 0) != 0)
+        return error_errno(error, "cannot close the helper to inspection");
+    return privileges_keep_for_helper(gate_is_needed(&helper->gate), error);
+}
+
+/* A helper that stays on must not hold the launcher's pipes open. */
+static void release_inherited_descriptors(const Helper *helper) {
+    AUTO_STRINGS Strings names = {0};
+    Error ignored;
+    folder_list("self/fd", &names, &ignored);
+    FOR_EACH (name, &names) {
+        int descriptor = (int)strtol(*name, NULL, 10);
+        if (descriptor > STDERR_FILENO && fcntl(descriptor, F_GETFD) == 0)
+            close(descriptor);
+    }
+    for (int stream = 0; stream <= STDERR_FILENO; stream++)
+        dup3(helper->view.proc, stream, O_CLOEXEC);
+}
+
+void helper_run(const Sandbox *sandbox, const Origin *origin, int channel) {
+    Helper helper = {sandbox, channel, environment_filter(sandbox), .gate = {0}};
+    Error error;
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    if (sandbox_uses(sandbox, DEFENCE_HELPER_PRIVACY))
+        environment_wipe();
+    if (!map_identity(origin, &error) || !check_standard_streams(sandbox, &error) ||
+        !prepare_network(&helper, &error) || !prepare_files(&helper, &error) ||
+        !leave_launcher(sandbox, &error))
+        sandbox_abort(&error);
+    gate_plan(&helper.gate, &helper.view);
+
+    Command command = {sandbox, &helper.gate, helper.variables.items, origin->signal_mask, 0, -1};
+    if (!command_prepare(&command, &error) || !step_back(&helper, &error))
+        sandbox_abort(&error);
+    if (fchdir(helper.view.proc) != 0) {
+        error_errno(&error, "cannot enter /proc");
+        sandbox_abort(&error);
+    }
+    if (gate_is_needed(&helper.gate) && !gate_start(&helper.gate, &error))
+        sandbox_abort(&error);
+    release_inherited_descriptors(&helper);
+    command_release(&command);
+    reaper_run(sandbox, command.pid, channel);
+}

@@ -1,0 +1,86 @@
+#include "targets/reference/proxy/secrets.h"
+
+#include <openssl/evp.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+Secrets secrets_collect(const Sandbox *sandbox) {
+    Secrets secrets = {0};
+    for (size_t i = 0; i < sandbox->policy->brokered.count; i++) {
+        const BrokeredSecret *brokered = &sandbox->policy->brokered.items[i];
+        const char *value = getenv(brokered->variable);
+        if (value && value[0])
+            *ARRAY_APPEND(&secrets) =
+                (Secret){&brokered->host, sandbox->placeholders.items[i], value};
+    }
+    return secrets;
+}
+
+static char *encode_base64(const char *text) {
+    size_t length = strlen(text);
+    unsigned char *encoded = xcalloc(length / 3 + 2, 4);
+    EVP_EncodeBlock(encoded, (const unsigned char *)text, (int)length);
+    return (char *)encoded;
+}
+
+/* The header's new value, or NULL if it is not Basic credentials with the placeholder. */
+static char *insert_in_basic(const Secret *secret, const char *value, Scrubber *scrubber) {
+    static const char scheme[] = "Basic ";
+    if (strncasecmp(value, scheme, strlen(scheme)) != 0)
+        return NULL;
+    const char *encoded = value + strlen(scheme);
+    AUTO_FREE char *plain = xcalloc(strlen(encoded) + 4, 1);
+    if (EVP_DecodeBlock((unsigned char *)plain, (const unsigned char *)encoded,
+                        (int)strlen(encoded)) < 0 ||
+        !strstr(plain, secret->placeholder))
+        return NULL;
+    AUTO_FREE char *real = text_replace(plain, secret->placeholder, secret->value);
+    AUTO_FREE char *credentials = encode_base64(real);
+    strings_add_owned(&scrubber->secrets, xstrndup(credentials, strcspn(credentials, "=")));
+    return xformat("%s%s", scheme, credentials);
+}
+
+void secret_insert(const Secret *secret, Head *request, Scrubber *scrubber) {
+    FOR_EACH (header, &request->headers) {
+        char *value = insert_in_basic(secret, header->value, scrubber);
+        if (!value)
+            value = text_replace(header->value, secret->placeholder, secret->value);
+        free(header->value);
+        header->value = value;
+    }
+}
+
+static void overwrite(Buffer *bytes, const char *secret) {
+    size_t length = strlen(secret);
+    char *end = bytes->data + bytes->length;
+    for (char *at = bytes->data; (at = memmem(at, (size_t)(end - at), secret, length));
+         at += length)
+        memset(at, '*', length);
+}
+
+static size_t unfinished_length(const Buffer *bytes, const char *secret) {
+    size_t length = MIN(strlen(secret) - 1, bytes->length);
+    while (length && memcmp(bytes->data + bytes->length - length, secret, length) != 0)
+        length--;
+    return length;
+}
+
+void scrubber_feed(Scrubber *scrubber, const void *bytes, size_t length, bool last, Buffer *out) {
+    Buffer *held = &scrubber->held;
+    buffer_append(held, length ? bytes : "", length);
+    size_t kept = 0;
+    FOR_EACH (secret, &scrubber->secrets)
+        overwrite(held, *secret);
+    FOR_EACH (secret, &scrubber->secrets) {
+        size_t unfinished = last ? 0 : unfinished_length(held, *secret);
+        kept = MAX(kept, unfinished);
+    }
+    buffer_append(out, held->data, held->length - kept);
+    buffer_consume(held, held->length - kept);
+}
+
+void scrubber_free(Scrubber *scrubber) {
+    strings_free(&scrubber->secrets);
+    buffer_free(&scrubber->held);
+}
