@@ -89,6 +89,10 @@ static bool prepare_files(Helper *helper, Error *error) {
         return true;
     if (!mounts_build(view, error) || !await_proxy(helper, error) || !mounts_seal(view, error))
         return false;
+    if (policy_forbids_read(&view->rules.all, sandbox->policy->anchors.workspace))
+        fputs("holdproof-sandbox: the policy hides the current folder, so it looks empty and "
+              "nothing written there is kept\n",
+              stderr);
     if (view->has_spare_tmp)
         environment_set(&helper->variables, "TMPDIR", SANDBOX_SPARE_TMP);
     if (chdir(sandbox->policy->anchors.workspace) != 0)

@@ -142,7 +142,8 @@ class WorldCase(unittest.TestCase):
 
     def outcomes(self, expressions, prelude="", **options):
         """For each Python expression, its value as text or the name of its errno."""
-        return json.loads(self.python(OUTCOMES % (textwrap.dedent(prelude), expressions), **options))
+        script = OUTCOMES % (textwrap.dedent(prelude), expressions)
+        return json.loads(self.python(script, **options))
 
 
 OUTCOMES = """

@@ -85,7 +85,7 @@ class Work(WorldCase):
         for policy in "strict", "workspace-write":
             output = self.run_inside(
                 f"set -e; git status --short; echo 1 > 'né {policy}'; git add .; git commit -qm x;"
-                f"git worktree add -q tree-{policy}; git worktree remove tree-{policy}; git gc -q;"
+                "git worktree add -q --detach tree; git worktree remove -f tree; git gc -q;"
                 "git status --short", policy=policy)
             self.assertEqual(output, "")
         status = subprocess.check_output("git status --short; git rev-list --count HEAD",

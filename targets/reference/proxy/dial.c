@@ -116,6 +116,7 @@ void dial_start(Connection *connection, const char *host, int port) {
     free(connection->host);
     connection->host = host_canonical(host);
     connection->port = port;
+    connection->exchange.response_begun = false;
     connection->stage = STAGE_DIALING;
     if (!connection->host || !port) {
         entrance_refuse(connection, STATUS_BAD_REQUEST, "that is not a host and a port");

@@ -139,6 +139,15 @@ static void start_exchange(Connection *connection, Head *head, const Target *tar
     send_head(connection, head, target);
 }
 
+static bool server_has_left(const Connection *connection) {
+    return connection->server.ended && connection->exchange.response_begun;
+}
+
+static bool is_connected_to(const Connection *connection, const Target *target) {
+    return text_equal(target->host, connection->host) && target->port == connection->port &&
+           !server_has_left(connection);
+}
+
 static void take_request(Connection *connection, Head *head) {
     __attribute__((cleanup(target_free))) Target target = {0};
     bool plain = connection->entrance == ENTRANCE_PLAIN;
@@ -147,8 +156,7 @@ static void take_request(Connection *connection, Head *head) {
         strcasecmp(head->words[0], "CONNECT") == 0 || !parse_target(&target, head->words[1]) ||
         (plain && !target.host))
         response_refuse(connection, STATUS_BAD_REQUEST, "the request is malformed");
-    else if (plain &&
-             !(text_equal(target.host, connection->host) && target.port == connection->port))
+    else if (plain && !is_connected_to(connection, &target))
         dial_start(connection, target.host, target.port); /* and then read this head again */
     else if (approve(connection, head, &target, body))
         start_exchange(connection, head, &target, body);
@@ -161,8 +169,7 @@ static void read_head(Connection *connection) {
         take_request(connection, &head);
     else if (parse == PARSE_INVALID)
         response_refuse(connection, STATUS_BAD_REQUEST, "the request is malformed");
-    else if (connection->client.ended ||
-             (connection->server.ended && connection->exchange.response_begun))
+    else if (connection->client.ended || server_has_left(connection))
         connection->stage = STAGE_CLOSING;
 }
 

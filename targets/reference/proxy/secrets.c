@@ -1,5 +1,6 @@
 #include "targets/reference/proxy/secrets.h"
 
+#include <ctype.h>
 #include <openssl/evp.h>
 #include <stdlib.h>
 #include <string.h>
@@ -59,10 +60,13 @@ static void overwrite(Buffer *bytes, const char *secret) {
         memset(at, '*', length);
 }
 
-static size_t unfinished_length(const Buffer *bytes, const char *secret) {
-    size_t length = MIN(strlen(secret) - 1, bytes->length);
-    while (length && memcmp(bytes->data + bytes->length - length, secret, length) != 0)
-        length--;
+/* A secret holds no control character, so a finished line can always go. Holding back only what
+ * matches would let a client learn the secret a byte at a time from what comes late. */
+static size_t unfinished_length(const Buffer *bytes, size_t secret_length) {
+    size_t length = 0;
+    while (length < MIN(secret_length - 1, bytes->length) &&
+           !iscntrl((unsigned char)bytes->data[bytes->length - length - 1]))
+        length++;
     return length;
 }
 
@@ -70,10 +74,9 @@ void scrubber_feed(Scrubber *scrubber, const void *bytes, size_t length, bool la
     Buffer *held = &scrubber->held;
     buffer_append(held, length ? bytes : "", length);
     size_t kept = 0;
-    FOR_EACH (secret, &scrubber->secrets)
-        overwrite(held, *secret);
     FOR_EACH (secret, &scrubber->secrets) {
-        size_t unfinished = last ? 0 : unfinished_length(held, *secret);
+        overwrite(held, *secret);
+        size_t unfinished = last ? 0 : unfinished_length(held, strlen(*secret));
         kept = MAX(kept, unfinished);
     }
     buffer_append(out, held->data, held->length - kept);
