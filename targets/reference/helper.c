@@ -7,6 +7,7 @@
 #include "targets/reference/files/landlock.h"
 #include "targets/reference/files/mounts.h"
 #include "targets/reference/network.h"
+#include "targets/reference/pid_range.h"
 #include "targets/reference/privileges.h"
 #include "targets/reference/reaper.h"
 
@@ -80,11 +81,21 @@ static bool await_proxy(Helper *helper, Error *error) {
     return mounts_add_file(SANDBOX_TRUST_STORE, &roots, error);
 }
 
+/* For root, counting forks at the gate is the last resort: a signal can make such a fork fail. */
+static bool plan(Helper *helper, const Origin *origin, Error *error) {
+    if (!view_plan(&helper->view, helper->sandbox, error))
+        return false;
+    gate_plan(&helper->gate, &helper->view);
+    long limit = sandbox_limit(helper->sandbox, LIMIT_PROCESSES);
+    long gate_threads = gate_is_needed(&helper->gate);
+    helper->gate.counts_processes = limit && helper->view.machine_root && getpid() == 1 &&
+                                    !pid_range_narrow(origin->pid_range, limit + gate_threads);
+    return true;
+}
+
 static bool prepare_files(Helper *helper, Error *error) {
     const Sandbox *sandbox = helper->sandbox;
     View *view = &helper->view;
-    if (!view_plan(view, sandbox, error))
-        return false;
     if (!(sandbox_namespaces(sandbox) & CLONE_NEWNS))
         return true;
     if (!mounts_build(view, error) || !await_proxy(helper, error) || !mounts_seal(view, error))
@@ -139,10 +150,9 @@ void helper_run(const Sandbox *sandbox, const Origin *origin, int channel) {
     if (sandbox_uses(sandbox, DEFENCE_HELPER_PRIVACY))
         environment_wipe();
     if (!map_identity(origin, &error) || !check_standard_streams(sandbox, &error) ||
-        !prepare_network(&helper, &error) || !prepare_files(&helper, &error) ||
-        !leave_launcher(sandbox, &error))
+        !prepare_network(&helper, &error) || !plan(&helper, origin, &error) ||
+        !prepare_files(&helper, &error) || !leave_launcher(sandbox, &error))
         sandbox_abort(&error);
-    gate_plan(&helper.gate, &helper.view);
 
     Command command = {sandbox, &helper.gate, helper.variables.items, origin->signal_mask, 0, -1};
     if (!command_prepare(&command, &error) || !step_back(&helper, &error))

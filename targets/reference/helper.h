@@ -10,6 +10,7 @@ typedef struct {
     uid_t user;
     gid_t group;
     sigset_t signal_mask;
+    int pid_range; /* from pid_range_of_host */
 } Origin;
 
 _Noreturn void helper_run(const Sandbox *sandbox, const Origin *origin, int channel);

@@ -3,6 +3,7 @@
 #include "targets/reference/channel.h"
 #include "targets/reference/environment.h"
 #include "targets/reference/helper.h"
+#include "targets/reference/pid_range.h"
 #include "targets/reference/proxy/proxy.h"
 
 #include <errno.h>
@@ -79,7 +80,8 @@ static bool start_helper(Launcher *launcher, const sigset_t *original_mask, Erro
     int pair[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) != 0)
         return error_errno(error, "cannot make a socket pair");
-    Origin origin = {geteuid(), getegid(), *original_mask};
+    AUTO_CLOSE int pid_range = pid_range_of_host();
+    Origin origin = {geteuid(), getegid(), *original_mask, pid_range};
     long flags = sandbox_namespaces(launcher->sandbox) | SIGCHLD;
     launcher->helper = (pid_t)syscall(SYS_clone, flags, NULL, NULL, NULL, NULL);
     if (launcher->helper < 0)

@@ -1,9 +1,12 @@
 """The reference sandbox's path rules, judged by what the host sees."""
 
+import ctypes
 import os
 import subprocess
 
 from sandbox_world import HOME, WORKSPACE, WorldCase, content, put
+
+LANDLOCK_CREATE_RULESET = 444
 
 
 def rules(**filesystem):
@@ -186,6 +189,8 @@ class Writes(WorldCase):
 
     def test_either_layer_closes_writes(self):
         self.attempt("echo x > /srv/x", without="landlock")
+        if ctypes.CDLL(None).syscall(LANDLOCK_CREATE_RULESET, None, 0, 1) >= 2:
+            self.attempt("echo x > /srv/x", without="read-only-mounts")
         self.assertIsNone(content("/srv/x"))
         self.attempt("echo x > /srv/x", without="landlock,read-only-mounts")
         self.assertEqual(content("/srv/x"), "x\n")

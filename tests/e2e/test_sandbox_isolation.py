@@ -214,6 +214,18 @@ class Limits(WorldCase):
                                        without="process-limit,memory-limit,file-size-limit"),
                          ["29", "2", "3", "50", "101"])
 
+    def test_the_process_limit_where_the_kernel_keeps_no_range_of_ids(self):
+        # With this the kernel calls itself 2.6. It matters only to the machine's root.
+        ctypes.CDLL(None).personality(0x20000)
+        policy = {"limits": {"processes": 10}, "isolation": {"lifetime": True}}
+        self.assertEqual(self.outcomes(["forks()"], self.LOADS, policy=policy), ["10"])
+
+    def test_ended_processes_free_their_places_and_disturb_no_fork(self):
+        line = "for i in $(seq 300); do : | : | : | :; done; echo done"
+        if tuple(map(int, platform.release().split(".")[:2])) < (6, 14):
+            self.skipTest("root's forks pass the gate on this kernel")
+        self.assertEqual(self.run_inside(line), "done\n")
+
     def test_time(self):
         policy = {"limits": {"seconds": 1}}
         self.run_inside("trap '' TERM; setsid sleep 100 & sleep 100", policy=policy, status=124)

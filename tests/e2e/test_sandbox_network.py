@@ -198,6 +198,16 @@ class Hosts(NetworkCase):
                           TUNNEL),
             ["hi " + text for text in texts] + ["HTTP/1.1 400"])
 
+    def test_git_and_python_trust_both_kinds_of_host(self):
+        self.start_internet()
+        fetch = "import sys, urllib.request as r; print(r.urlopen(sys.argv[1]).read().decode())"
+        for host in "github.com", "api.github.com":
+            Site.seen.clear()
+            output = self.attempt(f"python3 -c '{fetch}' https://{host}/a",
+                                  f"git ls-remote https://{host}/r > /dev/null")
+            self.assertEqual(output, "[]\n")
+            self.assertIn(f"GET {host}/r/info/refs?service=git-upload-pack", Site.seen)
+
     def test_large_bodies_both_ways(self):
         self.start_internet()
         for site in "http://github.com", "https://github.com", "https://api.github.com":

@@ -283,6 +283,13 @@ static void plan_steps(View *view, const HostMounts *mounts) {
     strings_free(&planner.doorways);
 }
 
+/* Whatever its id is here, that user owns /proc. But an owner with no id here shows as nobody. */
+static bool is_machine_root(const struct stat *proc) {
+    enum { NOBODY = 65534 };
+    return proc->st_uid == geteuid() &&
+           (proc->st_uid != NOBODY || access("/proc/sys/kernel/panic", W_OK) == 0);
+}
+
 bool view_plan(View *view, const Sandbox *sandbox, Error *error) {
     *view = (View){.sandbox = sandbox, .proc = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC)};
     struct stat proc;
@@ -291,8 +298,7 @@ bool view_plan(View *view, const Sandbox *sandbox, Error *error) {
         return error_errno(error, "cannot open /proc");
     if (!file_read("/proc/self/mountinfo", &table, SSIZE_MAX, error))
         return false;
-    /* Also true for the user whose id stands for unmapped owners, who then gets needless care. */
-    view->machine_root = proc.st_uid == geteuid();
+    view->machine_root = is_machine_root(&proc);
     HostMounts mounts = host_mounts_parse(buffer_text(&table));
     path_rules_resolve(&view->rules, sandbox, &mounts);
     if (sandbox_namespaces(sandbox) & CLONE_NEWNS)

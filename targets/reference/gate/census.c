@@ -1,4 +1,4 @@
-/* The kernel exempts the machine's root from RLIMIT_NPROC, so for that user the gate counts. */
+/* The process limit for the machine's root, where pid_range.h cannot keep it: the gate counts. */
 #include "targets/reference/gate/handlers.h"
 
 #include "common/file.h"

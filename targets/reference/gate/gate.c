@@ -21,18 +21,16 @@
 void gate_plan(Gate *gate, const View *view) {
     const Sandbox *sandbox = view->sandbox;
     const PathRules *rules = &view->rules;
-    *gate = (Gate){
-        .view = view,
-        .guards_reads = rules->gated.deny_read.count > 0,
-        .guards_writes = rules->gated.deny_write.count || rules->widened.count,
-        .guards_fifos = sandbox_isolates(sandbox, ISOLATION_SOCKETS, DEFENCE_HOST_FIFOS),
-        .guards_named_sockets = sandbox_isolates(sandbox, ISOLATION_SOCKETS, DEFENCE_NAMED_SOCKETS),
-        .guards_abstract_sockets =
-            sandbox_isolates(sandbox, ISOLATION_SOCKETS, DEFENCE_ABSTRACT_SOCKETS) &&
-            !(sandbox_namespaces(sandbox) & CLONE_NEWNET),
-        .counts_processes = view->machine_root && sandbox_limit(sandbox, LIMIT_PROCESSES) &&
-                            (sandbox_namespaces(sandbox) & CLONE_NEWPID),
-        .listener = -1};
+    *gate = (Gate){.view = view,
+                   .guards_reads = rules->gated.deny_read.count > 0,
+                   .guards_writes = rules->gated.deny_write.count || rules->widened.count,
+                   .guards_fifos = sandbox_isolates(sandbox, ISOLATION_SOCKETS, DEFENCE_HOST_FIFOS),
+                   .guards_named_sockets =
+                       sandbox_isolates(sandbox, ISOLATION_SOCKETS, DEFENCE_NAMED_SOCKETS),
+                   .guards_abstract_sockets =
+                       sandbox_isolates(sandbox, ISOLATION_SOCKETS, DEFENCE_ABSTRACT_SOCKETS) &&
+                       !(sandbox_namespaces(sandbox) & CLONE_NEWNET),
+                   .listener = -1};
 }
 
 bool gate_is_needed(const Gate *gate) {
