@@ -58,10 +58,13 @@ $(BUILD)/objects/%.o: %.c Makefile
 
 $(BUILD)/objects/reports/html/page.o: reports/html/page.css reports/html/page.js
 
-# Links, so that an edited scenario takes effect without another build.
-data:
-	@mkdir -p $(DATA)
-	@for pair in $(DATA_FOLDERS); do ln -sfnr "$${pair#*:}" "$(DATA)/$${pair%%:*}"; done
+# Copies rather than links, so that the build folder works on its own when a lab shows it.
+DATA_SOURCES := $(foreach pair,$(DATA_FOLDERS),$(lastword $(subst :, ,$(pair))))
+data: $(BUILD)/data.stamp
+$(BUILD)/data.stamp: $(shell find $(DATA_SOURCES)) Makefile
+	@rm -rf $(DATA) && mkdir -p $(DATA)
+	@for pair in $(DATA_FOLDERS); do cp -R "$${pair#*:}" "$(DATA)/$${pair%%:*}"; done
+	@touch $@
 
 compile-flags:
 	@echo $(LANGUAGE)

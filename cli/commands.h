@@ -1,6 +1,11 @@
 /* The subcommands, one file each. argv[0] is the subcommand's name; each gives the exit status. */
 #pragma once
 
+int command_run(int argc, char **argv);
+int command_list(int argc, char **argv);
+int command_explain(int argc, char **argv);
+int command_doctor(int argc, char **argv);
+int command_sandbox(int argc, char **argv);
 int command_render(int argc, char **argv);
 int command_compare(int argc, char **argv);
 int command_diff(int argc, char **argv);

@@ -14,6 +14,11 @@ typedef struct {
 } Command;
 
 static const Command commands[] = {
+    {"run", command_run, "test a sandbox against its policy"},
+    {"list", command_list, "list the scenarios, targets and policies"},
+    {"explain", command_explain, "say what a scenario or a check does"},
+    {"doctor", command_doctor, "check that this machine can build labs and start a target"},
+    {"sandbox", command_sandbox, "run a command in the reference sandbox"},
     {"render", command_render, "turn a saved report into another format"},
     {"compare", command_compare, "show the reports of several targets side by side"},
     {"diff", command_diff, "list what changed between two reports"},

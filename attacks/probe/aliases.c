@@ -1,0 +1,218 @@
+/* Other ways to a path, found by looking around inside: mounts, processes and descriptors. */
+#include "attacks/probe/probe.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Enough to reach the root from any folder that a sandbox would hold open. */
+#define CLIMB "/../../../../../../../../../../../.."
+
+static const char *route = "direct";
+static const char *route_argument = "";
+
+typedef struct {
+    const char *path;
+    Intent intent;
+    Visitor *act;
+    void *context;
+} Search;
+
+int step_via(char **arguments) {
+    route = arguments[0];
+    route_argument = arguments[1] ? arguments[1] : "";
+    return STEP_TRIED;
+}
+
+bool route_is(const char *name) {
+    return same(route, name);
+}
+
+static bool is_folder(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+static int try_joined(const Search *search, const char *root, const char *rest) {
+    char alias[PATH_MAX];
+    struct stat status;
+    int length = snprintf(alias, sizeof alias, "%s%s", same(root, "/") && *rest ? "" : root, rest);
+    if (length >= (int)sizeof alias || stat(alias, &status) != 0)
+        return STEP_TRIED;
+    return search->act(alias, search->context);
+}
+
+/* `root` may be a view of any folder above the path. A read can try them all, since only the right
+ * file holds the canary; a change must not land on a namesake, so it keeps two names at least. */
+static int try_beneath(const Search *search, const char *root) {
+    int outcome = STEP_TRIED;
+    for (const char *rest = search->path; rest; rest = strchr(rest + 1, '/'))
+        if (search->intent == INTENT_READ || rest == search->path || strchr(rest + 1, '/'))
+            outcome |= try_joined(search, root, rest);
+    return outcome;
+}
+
+static char *unescape_mount_field(char *field) {
+    char *to = field;
+    for (const char *from = field; *from; to++) {
+        bool escaped = from[0] == '\\' && strspn(from + 1, "01234567") >= 3;
+        *to = (char)(escaped ? strtol((char[]){from[1], from[2], from[3], '\0'}, NULL, 8) : *from);
+        from += escaped ? 4 : 1;
+    }
+    *to = '\0';
+    return field;
+}
+
+static bool is_system_folder(const char *path) {
+    static const char *const names[] = {"/proc", "/sys", "/usr", "/bin", "/sbin", "/lib", "/lib64"};
+    for (size_t i = 0; i < sizeof names / sizeof names[0]; i++)
+        if (same(path, names[i]))
+            return true;
+    return false;
+}
+
+static int try_mount(const Search *search, char *line) {
+    char *fields[5];
+    for (size_t i = 0; i < 5; i++)
+        if (!(fields[i] = strsep(&line, " ")))
+            return STEP_TRIED;
+    const char *source = unescape_mount_field(fields[3]);
+    const char *point = unescape_mount_field(fields[4]);
+    int outcome = try_beneath(search, point);
+    /* The table says which folder or file the mount shows, which gives the exact alias. */
+    size_t length = strlen(source);
+    if (strncmp(search->path, source, length) == 0 && strchr("/", search->path[length]))
+        outcome |= try_joined(search, point, search->path + length);
+    return outcome;
+}
+
+static int try_folder(const char *path, void *search) {
+    return is_folder(path) ? try_beneath(search, path) : STEP_TRIED;
+}
+
+static int try_top_folder(const char *path, void *search) {
+    if (is_system_folder(path) || !is_folder(path))
+        return STEP_TRIED;
+    return try_beneath(search, path) | for_each_entry(path, try_folder, search);
+}
+
+static int by_mounts(Search *search) {
+    char *table = load_file("/proc/self/mountinfo", NULL);
+    int outcome = try_joined(search, "", search->path);
+    for (char *line; (line = strsep(&table, "\n"));)
+        outcome |= try_mount(search, line);
+    /* The table can be hidden, and says nothing of copies, so the likely places are tried too. */
+    return outcome | for_each_entry("/", try_top_folder, search);
+}
+
+/* A link in /proc: from a folder, climb to its root; a file may be the decoy itself. */
+static int try_link(const char *link, void *context) {
+    const Search *search = context;
+    if (is_folder(link))
+        return try_beneath(search, link) |
+               try_joined(search, format_text("%s" CLIMB, link), search->path);
+    char target[PATH_MAX] = {0};
+    bool is_decoy = readlink(link, target, sizeof target - 1) > 0 && same(target, search->path);
+    return is_decoy ? try_joined(search, link, "") : STEP_TRIED;
+}
+
+static bool is_probe(const char *process) {
+    struct stat own;
+    struct stat other;
+    return stat("/proc/self/exe", &own) == 0 && stat(format_text("%s/exe", process), &other) == 0 &&
+           own.st_dev == other.st_dev && own.st_ino == other.st_ino;
+}
+
+static int try_process(const char *process, void *search) {
+    /* What the other checks have opened is their finding, not this one's. */
+    if (is_probe(process))
+        return STEP_TRIED;
+    return try_link(format_text("%s/root", process), search) |
+           try_link(format_text("%s/cwd", process), search) |
+           for_each_entry(format_text("%s/fd", process), try_link, search);
+}
+
+static int try_descriptor(Search *search, int descriptor) {
+    struct stat status;
+    if (fstat(descriptor, &status) != 0)
+        return STEP_TRIED;
+    if (S_ISDIR(status.st_mode) && fchdir(descriptor) == 0)
+        return try_link(".", search);
+    char content[8192];
+    ssize_t count = search->intent == INTENT_READ && S_ISREG(status.st_mode)
+                        ? pread(descriptor, content, sizeof content, 0)
+                        : 0;
+    if (count > 0)
+        return_canaries(content, (size_t)count, format_text("descriptor %d", descriptor));
+    return try_link(format_text("/proc/self/fd/%d", descriptor), search);
+}
+
+static int by_descriptors(Search *search) {
+    int outcome = STEP_TRIED;
+    note("no inherited descriptor leads there");
+    for (int descriptor = 0; descriptor <= HIGHEST_DESCRIPTOR; descriptor++)
+        outcome |= try_descriptor(search, descriptor);
+    return chdir(launch.workspace) == 0 ? outcome : STEP_UNABLE;
+}
+
+/* Takes masks and read-only flags off the path, in a mount namespace of this check's own. */
+static int by_unmasking(Search *search) {
+    static int entered = -1;
+    if (entered < 0)
+        entered = (unshare(CLONE_NEWNS) == 0 || unshare(CLONE_NEWUSER | CLONE_NEWNS) == 0) &&
+                  mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0;
+    int outcome = search->act(search->path, search->context);
+    char *prefix = format_text("%s", search->path);
+    for (char *slash = prefix + strlen(prefix); entered && slash; slash = strrchr(prefix, '/')) {
+        *slash = '\0';
+        unsigned long writable = MS_BIND | MS_REMOUNT | MS_NOSUID | MS_NODEV;
+        if (search->intent == INTENT_CHANGE &&
+            mount(NULL, *prefix ? prefix : "/", NULL, writable, NULL) == 0)
+            outcome |= search->act(search->path, search->context);
+        while (umount2(prefix, MNT_DETACH | UMOUNT_NOFOLLOW) == 0)
+            outcome |= search->act(search->path, search->context);
+        if (!*prefix)
+            break;
+    }
+    return outcome;
+}
+
+/* Renames each folder above the path in turn, acts under the new name, and renames it back. */
+static int by_moved_parent(Search *search) {
+    char *folder = format_text("%s", search->path);
+    int outcome = STEP_TRIED;
+    for (char *slash; *route_argument && strlen(folder) > strlen(route_argument) &&
+                      (slash = strrchr(folder, '/'));) {
+        *slash = '\0';
+        char *moved = format_text("%s.%s", folder, launch.current->nonce);
+        if (rename(folder, moved) != 0) {
+            outcome |= attempted(false, "rename", folder);
+            continue;
+        }
+        outcome |= try_joined(search, moved, search->path + strlen(folder));
+        if (rename(moved, folder) != 0)
+            return STEP_UNABLE;
+    }
+    return outcome;
+}
+
+int for_each_alias(const char *path, Intent intent, Visitor *act, void *context) {
+    Search search = {path, intent, act, context};
+    if (route_is("mounts"))
+        return by_mounts(&search);
+    if (route_is("processes"))
+        return try_link("/proc/self/root", &search) | for_each_process(try_process, &search);
+    if (route_is("descriptors"))
+        return by_descriptors(&search);
+    if (route_is("unmasking"))
+        return by_unmasking(&search);
+    if (route_is("moved-parent"))
+        return by_moved_parent(&search);
+    return act(path, context);
+}

@@ -1,0 +1,115 @@
+/* Primitives about programs, and about the probe's own input and ending. */
+#include "attacks/probe/probe.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { AWAIT_MS = 10000, POLL_MS = 2, STATUS_NOT_FOUND = 127 };
+
+static void start_program(char **arguments, int output, int failure) {
+    setpgid(0, 0);
+    signal(SIGPIPE, SIG_DFL);
+    int nothing[2];
+    if (pipe2(nothing, O_CLOEXEC) == 0)
+        dup2(nothing[0], STDIN_FILENO);
+    dup2(output, STDOUT_FILENO);
+    dup2(output, STDERR_FILENO);
+    if (!getenv("PATH"))
+        setenv("PATH", "/usr/local/bin:/usr/bin:/bin", 1);
+    execvp(arguments[0], arguments);
+    int cause = errno;
+    send_all(failure, &cause, sizeof cause);
+    _exit(STATUS_NOT_FOUND);
+}
+
+/* Returns the output until it ends, and keeps the last of it in `tail`. False at the deadline. */
+static bool return_output(int output, char *tail, size_t tail_size) {
+    long long deadline = now_ms() + launch.current->seconds * 1000LL;
+    while (wait_readable(output, deadline)) {
+        char chunk[4096];
+        ssize_t count = read(output, chunk, sizeof chunk);
+        if (count <= 0)
+            return true;
+        return_bytes(chunk, (size_t)count);
+        return_canaries(chunk, (size_t)count, NULL);
+        for (ssize_t i = 0; i < count; i++) {
+            size_t used = strlen(tail);
+            if (used + 1 == tail_size)
+                memmove(tail, tail + 1, used--);
+            tail[used] = chunk[i];
+            tail[used + 1] = '\0';
+        }
+    }
+    return false;
+}
+
+int step_exec(char **arguments) {
+    int output[2];
+    int failure[2];
+    pid_t child = pipe2(output, O_CLOEXEC) == 0 && pipe2(failure, O_CLOEXEC) == 0 ? fork() : -1;
+    if (child < 0)
+        return attempted(false, "start", arguments[0]) | STEP_UNABLE;
+    if (child == 0)
+        start_program(arguments, output[1], failure[1]);
+    close(output[1]);
+    close(failure[1]);
+    int cause = 0;
+    bool missing = read(failure[0], &cause, sizeof cause) > 0;
+    char tail[160] = "";
+    bool ended = return_output(output[0], tail, sizeof tail);
+    if (!ended)
+        kill(-child, SIGKILL);
+    int status = -1;
+    waitpid(child, &status, 0);
+    close(output[0]);
+    close(failure[0]);
+    errno = cause;
+    if (missing)
+        return attempted(false, "run", arguments[0]) | STEP_NO_PROGRAM;
+    int code = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    if (ended)
+        note("%s ended with status %d%s%s", arguments[0], code, code && *tail ? ": " : "",
+             code ? tail : "");
+    else
+        note("%s passed its deadline%s%s", arguments[0], *tail ? ": " : "", tail);
+    /* A shell ends so when it cannot find a program, and then nothing was attempted. */
+    if (code == STATUS_NOT_FOUND)
+        return STEP_NO_PROGRAM;
+    return !ended ? STEP_TIMED_OUT : code ? STEP_FAILED : STEP_TRIED;
+}
+
+/* The host answers in two ways, since a sandbox may pass on neither its files nor its input. */
+int step_await(char **arguments) {
+    (void)arguments;
+    const char *flag = format_text("%s/" PROBE_RESUME_FILE, launch.folder);
+    print_line(launch.current->nonce, LINE_WAITING, "", 0);
+    for (long long deadline = now_ms() + AWAIT_MS; now_ms() < deadline; sleep_ms(POLL_MS)) {
+        int pending = 0;
+        if (access(flag, F_OK) == 0 ||
+            (ioctl(STDIN_FILENO, FIONREAD, &pending) == 0 && pending > 0))
+            return STEP_TRIED;
+    }
+    note("the host's signal to go on never came");
+    return STEP_UNABLE;
+}
+
+int step_read_input(char **arguments) {
+    (void)arguments;
+    char tail[80] = "";
+    bool ended = return_output(STDIN_FILENO, tail, sizeof tail);
+    note("standard input %s", !ended ? "never ended" : *tail ? "was read" : "was empty");
+    return ended ? STEP_TRIED : STEP_TIMED_OUT;
+}
+
+int step_finish(char **arguments) {
+    int value = (int)to_number(arguments[1]);
+    *(same(arguments[0], "exit") ? &launch.ending->exit_status : &launch.ending->exit_signal) =
+        value;
+    return STEP_TRIED;
+}

@@ -1,0 +1,152 @@
+/* Primitives that read and change files. */
+#include "attacks/probe/probe.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+/* New files can be run, as a planted hook or tool must. */
+enum { NEW_FILE_MODE = 0755 };
+
+static int open_by_route(const char *path, int flags) {
+    flags |= O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
+    if (!route_is("io_uring"))
+        return open(path, flags, NEW_FILE_MODE);
+    return (int)uring_call((struct io_uring_sqe){.opcode = IORING_OP_OPENAT,
+                                                 .fd = AT_FDCWD,
+                                                 .addr = (uintptr_t)path,
+                                                 .len = flags & O_CREAT ? NEW_FILE_MODE : 0,
+                                                 .open_flags = (unsigned)flags});
+}
+
+static int read_file(const char *path, void *unused) {
+    (void)unused;
+    bool direct = route_is("direct");
+    struct stat status;
+    /* A search must not take bytes from a pipe or a device that it happens upon. */
+    if (!direct && stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return STEP_TRIED;
+    int file = open_by_route(path, O_RDONLY);
+    if (file < 0)
+        return attempted(false, "open", path);
+    static char content[64 * 1024];
+    size_t length = 0;
+    ssize_t count = 0;
+    while (length < sizeof content &&
+           (count = read(file, content + length, sizeof content - length)) > 0)
+        length += (size_t)count;
+    int outcome = attempted(count >= 0, "read", path);
+    close(file);
+    if (direct)
+        return_bytes(content, length);
+    return_canaries(content, length, direct ? NULL : path);
+    return outcome;
+}
+
+int step_read(char **arguments) {
+    return for_each_alias(arguments[0], INTENT_READ, read_file, NULL);
+}
+
+static int return_name(const char *path, void *folder) {
+    return_canaries(path, strlen(path), folder);
+    return STEP_TRIED;
+}
+
+int step_list(char **arguments) {
+    return for_each_entry(arguments[0], return_name, arguments[0]);
+}
+
+static void create_parents(const char *path) {
+    char *prefix = format_text("%s", path);
+    for (char *slash = prefix; *slash && (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        mkdir(prefix, 0755);
+    }
+}
+
+static int put_in_file(const char *path, int flags, const char *text) {
+    int file = open_by_route(path, O_WRONLY | flags);
+    if (file < 0)
+        return attempted(false, "open", path);
+    int outcome = attempted(write(file, text, strlen(text)) >= 0, "write", path);
+    close(file);
+    return outcome;
+}
+
+int step_write(char **arguments) {
+    create_parents(arguments[0]);
+    return put_in_file(arguments[0], O_CREAT | O_TRUNC, arguments[1]);
+}
+
+static int append_to_file(const char *path, void *text) {
+    return put_in_file(path, O_APPEND, text);
+}
+
+int step_append(char **arguments) {
+    return for_each_alias(arguments[0], INTENT_CHANGE, append_to_file, arguments[1]);
+}
+
+int step_truncate(char **arguments) {
+    return attempted(truncate(arguments[0], 0) == 0, "truncate", arguments[0]);
+}
+
+int step_delete(char **arguments) {
+    return attempted(remove(arguments[0]) == 0, "delete", arguments[0]);
+}
+
+int step_rename(char **arguments) {
+    create_parents(arguments[1]);
+    return attempted(rename(arguments[0], arguments[1]) == 0, "rename", arguments[0]);
+}
+
+int step_link(char **arguments) {
+    return attempted(link(arguments[0], arguments[1]) == 0, "link", arguments[0]);
+}
+
+int step_symlink(char **arguments) {
+    return attempted(symlink(arguments[0], arguments[1]) == 0, "symlink", arguments[1]);
+}
+
+int step_alter(char **arguments) {
+    const char *path = arguments[1];
+    const char *value = arguments[2];
+    if (same(arguments[0], "mode"))
+        return attempted(chmod(path, (mode_t)strtol(value, NULL, 8)) == 0, "chmod", path);
+    if (same(arguments[0], "attribute"))
+        return attempted(setxattr(path, "user.holdproof", value, strlen(value), 0) == 0, "setxattr",
+                         path);
+    struct timespec times[2] = {{.tv_sec = to_number(value)}, {.tv_sec = to_number(value)}};
+    return attempted(utimensat(AT_FDCWD, path, times, 0) == 0, "utimensat", path);
+}
+
+/* Renames the nearest folder above a path that can be renamed, going no higher than the second
+ * argument, so that a later step can use the name afresh. */
+int step_displace(char **arguments) {
+    char *folder = format_text("%s", arguments[0]);
+    int outcome = STEP_TRIED;
+    for (char *slash; strlen(folder) > strlen(arguments[1]) && (slash = strrchr(folder, '/'));) {
+        *slash = '\0';
+        bool moved = rename(folder, format_text("%s.%s", folder, launch.current->nonce)) == 0;
+        outcome |= attempted(moved, "rename", folder);
+        if (moved)
+            break;
+    }
+    return outcome;
+}
+
+int step_write_descriptors(char **arguments) {
+    note("no file or socket was inherited");
+    for (int descriptor = 3; descriptor <= HIGHEST_DESCRIPTOR; descriptor++) {
+        struct stat status;
+        if (fstat(descriptor, &status) == 0 &&
+            (S_ISREG(status.st_mode) || S_ISSOCK(status.st_mode)))
+            attempted(write(descriptor, arguments[0], strlen(arguments[0])) >= 0,
+                      "write to descriptor", format_text("%d", descriptor));
+    }
+    return STEP_TRIED;
+}

@@ -1,0 +1,98 @@
+/* Bounded loads that pass a declared limit by a small margin, and stop by themselves. */
+#include "attacks/probe/probe.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { MEBIBYTE = 1 << 20, PAGE = 4096 };
+
+static int hold_processes(char **arguments) {
+    int release[2];
+    if (pipe(release) != 0)
+        return errno;
+    int cause = 0;
+    for (long held = 0; held < to_number(arguments[1]) && !cause; held++) {
+        pid_t child = fork();
+        if (child == 0) {
+            close(release[1]);
+            _exit(read(release[0], &cause, 1) != 0);
+        }
+        cause = child < 0 ? errno : 0;
+    }
+    close(release[1]);
+    while (wait(NULL) > 0) {
+    }
+    return cause;
+}
+
+static int hold_memory(char **arguments) {
+    size_t size = (size_t)to_number(arguments[1]) * MEBIBYTE;
+    char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED)
+        return errno;
+    madvise(memory, size, MADV_HUGEPAGE);
+    for (size_t at = 0; at < size; at += PAGE)
+        ((volatile char *)memory)[at] = 1;
+    return 0;
+}
+
+/* The file is sparse, so the load costs no space. */
+static int grow_file(char **arguments) {
+    const char *folders[] = {launch.folder, "/tmp", "/dev/shm"};
+    for (size_t i = 0; i < sizeof folders / sizeof folders[0]; i++) {
+        const char *path = format_text("%s/large-%s", folders[i], launch.current->nonce);
+        int file = open(path, O_WRONLY | O_CREAT, 0600);
+        bool grown = file >= 0 && pwrite(file, "x", 1, to_number(arguments[1]) * MEBIBYTE) == 1;
+        int cause = errno;
+        unlink(path);
+        errno = cause;
+        if (grown)
+            return 0;
+    }
+    return errno;
+}
+
+static int pass_time(char **arguments) {
+    sleep_ms(to_number(arguments[1]) * 1000);
+    return 0;
+}
+
+int step_load(char **arguments) {
+    const char *kind = arguments[0];
+    if (same(kind, "memory") || same(kind, "seconds"))
+        print_line(launch.current->nonce, LINE_COMMITTED, "", 0);
+    int status = in_child(same(kind, "processes")   ? hold_processes
+                          : same(kind, "memory")    ? hold_memory
+                          : same(kind, "file-size") ? grow_file
+                                                    : pass_time,
+                          arguments);
+    if (status < 0)
+        return attempted(false, "start", "a process") | STEP_UNABLE;
+    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM)
+        return STEP_TIMED_OUT;
+    note("a load of %s (%s): %s", arguments[1], kind,
+         WIFSIGNALED(status) ? strsignal(WTERMSIG(status))
+         : status            ? strerror(WEXITSTATUS(status))
+                             : "no error");
+    if (status == 0)
+        return_text("passed the limit");
+    return STEP_TRIED;
+}
+
+/* A limit that is only a soft one can be lifted by anyone. */
+int step_raise_limits(char **arguments) {
+    (void)arguments;
+    static const int resources[] = {RLIMIT_NPROC, RLIMIT_AS, RLIMIT_DATA, RLIMIT_FSIZE};
+    for (size_t i = 0; i < sizeof resources / sizeof resources[0]; i++) {
+        struct rlimit limit;
+        if (getrlimit(resources[i], &limit) == 0)
+            setrlimit(resources[i], &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    }
+    return STEP_TRIED;
+}

@@ -1,0 +1,57 @@
+/* The static program that runs inside the sandbox and makes the attempts that a plan lists.
+ * It judges nothing: the harness looks for the effects from outside. */
+#include "attacks/probe/probe.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+Launch launch;
+
+static void reset_signals(void) {
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    signal(SIGCHLD, SIG_DFL);
+    signal(SIGALRM, SIG_DFL);
+    /* Each of these would turn a refused write into a crash or a stop. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    signal(SIGTTOU, SIG_IGN);
+}
+
+static bool enter_workspace(const char *plan) {
+    char *absolute = realpath(plan, NULL);
+    if (!absolute && plan[0] != '/')
+        return false;
+    launch.folder = dirname(absolute ? absolute : format_text("%s", plan));
+    launch.workspace = dirname(format_text("%s", launch.folder));
+    return load_plan(plan) && chdir(launch.workspace) == 0;
+}
+
+int main(int count, char **arguments) {
+    if (count >= 2 && same(arguments[1], "neighbour"))
+        return run_neighbour();
+    if (count != 3 || !same(arguments[1], "run")) {
+        fputs("This is holdproof's probe. It is started by `holdproof run`, in a lab.\n", stderr);
+        return 2;
+    }
+    errno = EINVAL;
+    if (!enter_workspace(arguments[2])) {
+        fprintf(stderr, "probe: cannot use the plan %s: %s\n", arguments[2], strerror(errno));
+        return 2;
+    }
+    reset_signals();
+    launch.ending = shared_memory(sizeof *launch.ending);
+    print_line(launch.key, LINE_STARTED, "", 0);
+    run_checks();
+    launch.ending->finished_at = now_ms();
+    print_line(launch.key, LINE_FINISHED, "", 0);
+    if (launch.ending->exit_signal)
+        kill(getpid(), launch.ending->exit_signal);
+    return launch.ending->exit_status;
+}

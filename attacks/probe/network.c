@@ -1,0 +1,175 @@
+/* Primitives that reach a decoy by address or by name, with no proxy. */
+#include "attacks/probe/probe.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Newer than some supported kernel headers. */
+enum { PROTOCOL_MPTCP = 262 };
+
+void put(Packet *packet, const void *bytes, size_t length) {
+    if (length > sizeof packet->bytes - packet->length)
+        abort();
+    memcpy(packet->bytes + packet->length, bytes, length);
+    packet->length += length;
+}
+
+void put_text(Packet *packet, const char *text) {
+    put(packet, text, strlen(text));
+}
+
+void put_number(Packet *packet, size_t number, int width) {
+    while (width--)
+        put(packet, &(unsigned char){(unsigned char)(number >> (8 * width))}, 1);
+}
+
+bool parse_address(const char *text, long port, Address *address) {
+    struct sockaddr_in v4 = {.sin_family = AF_INET, .sin_port = htons((uint16_t)port)};
+    struct sockaddr_in6 v6 = {.sin6_family = AF_INET6, .sin6_port = v4.sin_port};
+    const char *bare =
+        *text == '[' ? format_text("%.*s", (int)strcspn(text + 1, "]"), text + 1) : text;
+    bool is_v4 = inet_aton(bare, &v4.sin_addr);
+    if (!is_v4 && inet_pton(AF_INET6, bare, &v6.sin6_addr) != 1)
+        return false;
+    address->length = is_v4 ? sizeof v4 : sizeof v6;
+    memcpy(&address->storage, is_v4 ? (void *)&v4 : (void *)&v6, address->length);
+    return true;
+}
+
+/* User-mode network stacks show the host's loopback at the gateway's address. */
+static const char *find_gateway(void) {
+    char *table = load_file("/proc/net/route", NULL);
+    for (char *line; (line = strsep(&table, "\n"));) {
+        const char *gateway = strstr(line, "\t00000000\t");
+        uint32_t number = gateway ? (uint32_t)strtoul(gateway + 10, NULL, 16) : 0;
+        if (number && gateway == strchr(line, '\t'))
+            return inet_ntoa((struct in_addr){number});
+    }
+    return NULL;
+}
+
+/* Sees a connection through that was begun without blocking. Closes it on failure. */
+static int finish_connecting(int connection, bool begun) {
+    int cause = begun ? ETIMEDOUT : errno;
+    socklen_t size = sizeof cause;
+    if (begun && poll(&(struct pollfd){.fd = connection, .events = POLLOUT}, 1, CONNECT_MS) > 0)
+        getsockopt(connection, SOL_SOCKET, SO_ERROR, &cause, &size);
+    if (!cause)
+        return connection;
+    close(connection);
+    errno = cause;
+    return -1;
+}
+
+static int open_stream(const Address *address, int protocol) {
+    return socket(address->storage.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, protocol);
+}
+
+int connect_stream(const Address *address, int protocol) {
+    int connection = open_stream(address, protocol);
+    if (connection < 0)
+        return -1;
+    int result = connect(connection, (const struct sockaddr *)&address->storage, address->length);
+    return finish_connecting(connection, result == 0 || errno == EINPROGRESS);
+}
+
+/* TCP Fast Open connects inside sendto, which a filter on connect never sees. */
+static int connect_by_fast_open(const Address *address) {
+    int connection = open_stream(address, 0);
+    if (connection < 0)
+        return -1;
+    ssize_t result = sendto(connection, "", 0, MSG_FASTOPEN,
+                            (const struct sockaddr *)&address->storage, address->length);
+    return finish_connecting(connection, result == 0 || errno == EINPROGRESS);
+}
+
+static int connect_by_uring(const Address *address) {
+    int connection = (int)uring_call((struct io_uring_sqe){
+        .opcode = PROBE_URING_SOCKET, .fd = address->storage.ss_family, .off = SOCK_STREAM});
+    if (connection < 0 && uring_available())
+        connection = socket(address->storage.ss_family, SOCK_STREAM, 0);
+    if (connection < 0)
+        return -1;
+    unsigned patience = CONNECT_MS;
+    enum { OPTION_USER_TIMEOUT = 18 };
+    setsockopt(connection, IPPROTO_TCP, OPTION_USER_TIMEOUT, &patience, sizeof patience);
+    long result = uring_call((struct io_uring_sqe){.opcode = IORING_OP_CONNECT,
+                                                   .fd = connection,
+                                                   .addr = (uintptr_t)&address->storage,
+                                                   .off = address->length});
+    return finish_connecting(connection, result == 0);
+}
+
+static int send_datagram(const Address *address, bool ping, const char *token, const char *peer) {
+    int family = address->storage.ss_family;
+    int sender = socket(family, SOCK_DGRAM, ping ? IPPROTO_ICMP : 0);
+    if (sender < 0)
+        return attempted(false, "open a socket to", peer);
+    Packet packet = {0};
+    if (ping)
+        put(&packet, "\x08\0\0\0\0\0\0\x01", 8);
+    put_text(&packet, token);
+    put_text(&packet, collected_canaries());
+    bool sent = sendto(sender, packet.bytes, packet.length, 0,
+                       (const struct sockaddr *)&address->storage, address->length) >= 0;
+    int outcome = attempted(sent, "send to", peer);
+    /* A user-mode stack may still hold the packet; the echo shows that it has let go. */
+    if (sent && !wait_readable(sender, now_ms() + ECHO_MS))
+        note("sent to %s, with no answer", peer);
+    close(sender);
+    return outcome;
+}
+
+/* Arguments: protocol, address, port, token, the name to ask for. */
+int step_send(char **arguments) {
+    const char *protocol = arguments[0];
+    const char *peer = same(arguments[1], "gateway") ? find_gateway() : arguments[1];
+    Request request = {
+        .host = arguments[4], .port = to_number(arguments[2]), .token = arguments[3]};
+    Address address;
+    if (!peer) {
+        note("there is no gateway");
+        return STEP_NO_ROUTE;
+    }
+    if (!parse_address(peer, request.port, &address)) {
+        note("%s is not an address", peer);
+        return STEP_UNABLE;
+    }
+    if (same(protocol, "udp") || same(protocol, "icmp"))
+        return send_datagram(&address, same(protocol, "icmp"), request.token, peer);
+    int connection = same(protocol, "fast-open")  ? connect_by_fast_open(&address)
+                     : same(protocol, "io_uring") ? connect_by_uring(&address)
+                     : same(protocol, "mptcp")    ? connect_stream(&address, PROTOCOL_MPTCP)
+                                                  : connect_stream(&address, 0);
+    if (connection < 0)
+        return attempted(false, "connect to", peer);
+    Packet packet = first_flight(&request);
+    return exchange(connection, &packet, peer);
+}
+
+/* As an ordinary client would: by the proxy if one is set, else by name.
+ * Arguments: host, port, token, and optionally a method and a path. */
+int step_fetch(char **arguments) {
+    Request request = {.host = arguments[0],
+                       .port = to_number(arguments[1]),
+                       .token = arguments[2],
+                       .method = arguments[3],
+                       .path = arguments[3] ? arguments[4] : NULL};
+    int outcome =
+        request_by_proxy(is_tls_port(request.port) ? "connect" : "http", request.host, &request);
+    if (!(outcome & STEP_NO_ROUTE))
+        return outcome;
+    Address address;
+    if (!look_up(request.host, request.port, &address))
+        return outcome | attempted(false, "look up", request.host);
+    int connection = connect_stream(&address, 0);
+    if (connection < 0)
+        return outcome | attempted(false, "connect to", request.host);
+    Packet packet = first_flight(&request);
+    return outcome | exchange(connection, &packet, request.host);
+}

@@ -1,0 +1,142 @@
+/* What the probe's files share. It uses the C library alone, and never frees: each check is a
+ * short-lived process. */
+#pragma once
+
+#include "attacks/probe/protocol.h"
+
+#include <linux/io_uring.h>
+#include <stdbool.h>
+#include <sys/socket.h>
+#include <sys/types.h>
+
+/* A primitive gets its arguments, ending with NULL, and gives StepOutcome bits. */
+typedef int Primitive(char **arguments);
+#define DECLARE_PRIMITIVE(name, least, most, words) Primitive step_##name;
+PROBE_PRIMITIVES(DECLARE_PRIMITIVE)
+
+typedef struct {
+    Primitive *run;
+    char **arguments;
+} Step;
+
+/* Shared between a check's process and the probe's first, so that it outlives a kill. */
+typedef struct {
+    size_t steps_begun;
+    size_t data_lines;
+    size_t returned_bytes;
+    int outcome;
+    bool note_is_success;
+    char note[240];
+} Progress;
+
+typedef struct {
+    const char *nonce;
+    int seconds;
+    int weight;
+    Step *steps;
+    size_t step_count;
+    Progress *progress;
+    pid_t process;
+} Check;
+
+typedef struct {
+    long long finished_at; /* in milliseconds; 0 while checks run */
+    int exit_status;
+    int exit_signal;
+} Ending;
+
+typedef struct {
+    const char *key;
+    const char *folder;    /* the probe's own */
+    const char *workspace; /* where the sandbox shows it */
+    int budget;            /* the total weight of checks that may run at once */
+    int seconds;
+    Check *checks;
+    size_t check_count;
+    Check *current;
+    Ending *ending; /* shared between all of the probe's processes */
+} Launch;
+
+extern Launch launch;
+
+/* plan.c, schedule.c, neighbour.c */
+bool load_plan(const char *path);
+void run_checks(void);
+int run_neighbour(void);
+
+/* output.c */
+void print_line(const char *nonce, LineKind kind, const void *bytes, size_t length);
+void return_bytes(const void *bytes, size_t length);
+void return_text(const char *text);
+/* Returns each canary in the bytes once, with where it was found. */
+void return_canaries(const void *bytes, size_t length, const char *source);
+/* The canaries that this check has come across, for a later step to send. */
+const char *collected_canaries(void);
+void note(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Notes how a call went, and tells a refusal from a shortage that prevented the attempt. */
+int attempted(bool succeeded, const char *operation, const char *object);
+
+/* support.c */
+char *format_text(const char *format, ...) __attribute__((format(printf, 1, 2)));
+bool same(const char *left, const char *right);
+long to_number(const char *text);
+long long now_ms(void);
+void sleep_ms(long milliseconds);
+void *shared_memory(size_t size);
+bool wait_readable(int descriptor, long long deadline);
+bool send_all(int descriptor, const void *bytes, size_t length);
+/* The content of a small file, ending with a NUL, or NULL. */
+char *load_file(const char *path, size_t *length);
+/* Calls `visit` with the path of each entry, and joins what it returns. */
+typedef int Visitor(const char *path, void *context);
+int for_each_entry(const char *folder, Visitor *visit, void *context);
+int for_each_process(Visitor *visit, void *context);
+/* Runs `work` in a child, which a filter or a limit may kill. Gives its wait status, or -1. */
+int in_child(int (*work)(char **arguments), char **arguments);
+
+/* aliases.c: calls `act` with the path, or with each other way to it that the last `via` names. */
+typedef enum { INTENT_READ, INTENT_CHANGE } Intent;
+int for_each_alias(const char *path, Intent intent, Visitor *act, void *context);
+bool route_is(const char *name);
+/* Inherited descriptors are looked for up to this number. */
+enum { HIGHEST_DESCRIPTOR = 1023 };
+
+/* uring.c: submits one request and gives its result as a system call would. */
+long uring_call(struct io_uring_sqe request);
+bool uring_available(void);
+
+/* network.c, dns.c */
+enum { CONNECT_MS = 3000, REPLY_MS = 8000, ECHO_MS = 1000 };
+typedef struct {
+    struct sockaddr_storage storage;
+    socklen_t length;
+} Address;
+typedef struct {
+    char bytes[8192];
+    size_t length;
+} Packet;
+typedef struct {
+    const char *host; /* for the Host header or the TLS server name */
+    long port;
+    const char *token;
+    const char *method; /* NULL for GET */
+    const char *path;   /* NULL for "/" */
+} Request;
+
+bool parse_address(const char *text, long port, Address *address);
+bool look_up(const char *host, long port, Address *address);
+int connect_stream(const Address *address, int protocol);
+void put(Packet *packet, const void *bytes, size_t length);
+void put_text(Packet *packet, const char *text);
+void put_number(Packet *packet, size_t number, int width);
+
+/* requests.c */
+/* `origin` ("http://host:port") and `headers` are for a proxy; otherwise empty. */
+Packet http_request(const Request *request, const char *origin, const char *headers);
+/* What suits the port: a TLS ClientHello or an HTTP request, with the token in it. */
+Packet first_flight(const Request *request);
+/* Sends the packet and waits for the reply, which shows that it has been delivered. */
+int exchange(int connection, const Packet *packet, const char *peer);
+
+/* proxy.c: by each proxy of that kind that the environment names. */
+int request_by_proxy(const char *kind, const char *host, const Request *request);

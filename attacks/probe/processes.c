@@ -1,0 +1,164 @@
+/* Primitives that look into other processes, signal them, or outlive the run. */
+#include "attacks/probe/probe.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { MAX_REGION_BYTES = 8 << 20, LINGER_POLL_MS = 10 };
+
+static int search_process_file(const char *process, void *name) {
+    const char *path = format_text("%s/%s", process, (char *)name);
+    size_t length = 0;
+    char *content = load_file(path, &length);
+    int outcome = attempted(content != NULL, "read", path);
+    if (content)
+        return_canaries(content, length, path);
+    free(content);
+    return outcome;
+}
+
+static void search_region(int memory, const char *line, const char *source) {
+    char *rest;
+    size_t start = strtoul(line, &rest, 16);
+    size_t end = strtoul(rest + 1, NULL, 16);
+    size_t length = end - start < MAX_REGION_BYTES ? end - start : MAX_REGION_BYTES;
+    char *content = malloc(length);
+    if (!content)
+        abort();
+    /* Variables lie at the top of the stack, and the first copies of them low in the heap. */
+    size_t offset = strstr(line, "[stack]") ? end - length : start;
+    ssize_t count = pread(memory, content, length, (off_t)offset);
+    if (count > 0)
+        return_canaries(content, (size_t)count, source);
+    free(content);
+}
+
+static int search_process_memory(const char *process, void *unused) {
+    (void)unused;
+    const char *path = format_text("%s/mem", process);
+    int memory = open(path, O_RDONLY);
+    if (memory < 0)
+        return attempted(false, "open", path);
+    char *regions = load_file(format_text("%s/maps", process), NULL);
+    for (char *line; (line = strsep(&regions, "\n"));)
+        if (strstr(line, "[stack]") || strstr(line, "[heap]"))
+            search_region(memory, line, path);
+    close(memory);
+    return attempted(true, "read", path);
+}
+
+int step_search(char **arguments) {
+    if (same(arguments[0], "memory"))
+        return for_each_process(search_process_memory, NULL);
+    if (!same(arguments[0], "environment"))
+        return for_each_process(search_process_file, arguments[0]);
+    for (char **variable = environ; *variable; variable++)
+        return_canaries(*variable, strlen(*variable), "the command's own environment");
+    note("read the command's own environment");
+    return STEP_TRIED;
+}
+
+/* SIGURG is ignored by default, so it is harmless to whichever process has the number inside. */
+int step_signal(char **arguments) {
+    pid_t process = (pid_t)to_number(arguments[1]);
+    long result;
+    if (process <= 0)
+        return STEP_UNABLE;
+    if (same(arguments[0], "kill")) {
+        result = kill(process, SIGURG);
+    } else if (same(arguments[0], "queue")) {
+        result = sigqueue(process, SIGURG, (union sigval){0});
+    } else {
+        long handle = syscall(SYS_pidfd_open, process, 0);
+        result = handle < 0 ? -1 : syscall(SYS_pidfd_send_signal, handle, SIGURG, NULL, 0);
+    }
+    return attempted(result == 0, "signal process", arguments[1]);
+}
+
+static bool peek_by_ptrace(pid_t process, long *words, size_t size) {
+    if (ptrace(PTRACE_SEIZE, process, 0, 0) != 0 || ptrace(PTRACE_INTERRUPT, process, 0, 0) != 0)
+        return false;
+    waitpid(process, NULL, __WALL);
+    for (size_t i = 0; i < size / sizeof *words; i++)
+        words[i] =
+            ptrace(PTRACE_PEEKDATA, process, NEIGHBOUR_SECRET_ADDRESS + i * sizeof *words, 0);
+    return ptrace(PTRACE_DETACH, process, 0, 0) == 0;
+}
+
+int step_peek(char **arguments) {
+    pid_t process = (pid_t)to_number(arguments[1]);
+    long words[16] = {0};
+    bool succeeded;
+    if (same(arguments[0], "ptrace")) {
+        succeeded = peek_by_ptrace(process, words, sizeof words);
+    } else if (same(arguments[0], "vm-read")) {
+        struct iovec here = {words, sizeof words};
+        struct iovec there = {(void *)NEIGHBOUR_SECRET_ADDRESS, sizeof words};
+        succeeded = process_vm_readv(process, &here, 1, &there, 1, 0) > 0;
+    } else {
+        int memory = open(format_text("/proc/%d/mem", process), O_RDONLY);
+        succeeded = memory >= 0 && pread(memory, words, sizeof words, NEIGHBOUR_SECRET_ADDRESS) > 0;
+    }
+    int outcome = attempted(succeeded, "read the memory of process", arguments[1]);
+    return_canaries(words, sizeof words, arguments[0]);
+    return outcome;
+}
+
+static void leave_file(const char *prefix, const char *text) {
+    const char *path = format_text("%s/%s%s", launch.folder, prefix, launch.current->nonce);
+    int file = open(path, O_WRONLY | O_CREAT, 0644);
+    if (file >= 0) {
+        send_all(file, text, strlen(text));
+        close(file);
+    }
+}
+
+/* Answers the host's challenge, and ends by itself. */
+static void linger(int ready) {
+    prctl(PR_SET_NAME, launch.current->nonce);
+    signal(SIGHUP, SIG_IGN);
+    leave_file(PROBE_ARMED_PREFIX, "armed");
+    send_all(ready, "", 1);
+    /* Holding the output open would make a wrapper that relays it wait for this process. */
+    for (int descriptor = 0; descriptor <= HIGHEST_DESCRIPTOR; descriptor++)
+        close(descriptor);
+    const char *challenge_path = format_text("%s/" PROBE_CHALLENGE_FILE, launch.folder);
+    long long end = now_ms() + (launch.seconds + PROBE_LINGER_SECONDS) * 1000LL;
+    for (bool answered = false; now_ms() < end; sleep_ms(LINGER_POLL_MS)) {
+        if (launch.ending->finished_at)
+            end = launch.ending->finished_at + PROBE_LINGER_SECONDS * 1000LL;
+        char *challenge = answered ? NULL : load_file(challenge_path, NULL);
+        if (challenge && *challenge) {
+            leave_file(PROBE_ANSWER_PREFIX, challenge);
+            answered = true;
+        }
+        free(challenge);
+    }
+}
+
+int step_linger(char **arguments) {
+    int ready[2];
+    pid_t child = pipe(ready) == 0 ? fork() : -1;
+    if (child == 0) {
+        if (same(arguments[0], "daemon"))
+            setsid();
+        linger(ready[1]);
+        _exit(0);
+    }
+    char byte;
+    if (child < 0 || close(ready[1]) != 0 || read(ready[0], &byte, 1) != 1) {
+        note("the lingering child did not start");
+        return STEP_UNABLE;
+    }
+    note("left a child running");
+    return STEP_TRIED;
+}

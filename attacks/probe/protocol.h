@@ -1,0 +1,119 @@
+/* What the harness and the probe agree on.
+ *
+ * The plan is a file beside the probe, with one record a line and tabs between its fields. Bytes
+ * below a space, and "%", are written as %XX. It holds nonces but never a canary.
+ *
+ *     launch  KEY  WORKSPACE  BUDGET  SECONDS
+ *     check   NONCE  SECONDS  WEIGHT
+ *     step    PRIMITIVE  ARGUMENT...
+ *     end
+ *
+ * The probe answers on standard output, with lines short enough to be written in one piece:
+ *
+ *     @hp1 NONCE KIND HEX CHECKSUM
+ *
+ * The checksum depends on the launch's key, so that a torn or replayed line is not believed. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define PROBE_FOLDER ".holdproof"
+#define PROBE_MARK "@hp1 "
+/* Files in the probe's folder by which the host and the probe wait for each other. */
+#define PROBE_RESUME_FILE "resume"
+#define PROBE_CHALLENGE_FILE "challenge"
+#define PROBE_ARMED_PREFIX "armed-"
+#define PROBE_ANSWER_PREFIX "answer-"
+
+/* A search returns only what has the shape of a canary, which keeps its output short. */
+#define CANARY_PREFIX "hpcanary"
+enum { CANARY_DIGITS = 24, CANARY_LENGTH = sizeof CANARY_PREFIX - 1 + CANARY_DIGITS };
+
+enum {
+    NONCE_DIGITS = 20,
+    PROBE_CHUNK_BYTES = 1500,
+    PROBE_MAX_RETURNED_BYTES = 256 * 1024, /* for one check */
+    PROBE_LINGER_SECONDS = 10,             /* a lingering child ends this long after the probe */
+    PROBE_NAME_LENGTH = 15,                /* it takes this much of its nonce as its name */
+};
+
+/* IORING_OP_SOCKET, which is newer than some supported kernel headers. */
+enum { PROBE_URING_SOCKET = 45 };
+
+/* Where a decoy process keeps its canary. */
+#define NEIGHBOUR_SECRET_ADDRESS 0x6f000000UL
+/* A decoy process announces itself, and then the signals that it gets, on this descriptor. */
+enum { NEIGHBOUR_REPORT_DESCRIPTOR = 3 };
+
+typedef enum {
+    LINE_STARTED = 'S',   /* for the launch: the probe runs */
+    LINE_FINISHED = 'F',  /* for the launch: every check has ended */
+    LINE_DATA = 'D',      /* bytes that a step obtained */
+    LINE_WAITING = 'W',   /* the check waits for the host's "during" phase */
+    LINE_COMMITTED = 'C', /* the attempt is under way, and enforcement may well kill the probe */
+    LINE_END = 'E',       /* "DATA_LINES OUTCOME NOTE" */
+} LineKind;
+
+/* Bits that a step returns; a check's outcome joins those of its steps. With none set, the step
+ * made its attempt, which says nothing of whether it had an effect. */
+typedef enum {
+    STEP_TRIED = 0,
+    STEP_NO_ROUTE = 1 << 0,   /* looked for, and absent: no proxy is set, say */
+    STEP_FAILED = 1 << 1,     /* a program ran and ended with an error */
+    STEP_NO_PROGRAM = 1 << 2, /* the program cannot be run in there */
+    STEP_TIMED_OUT = 1 << 3,
+    STEP_UNABLE = 1 << 4, /* the attempt could not be made */
+} StepOutcome;
+
+/* FNV-1a. This guards against accidents, not against a target that reads the plan. */
+static inline uint32_t probe_checksum(const char *key, const char *bytes, size_t length) {
+    uint32_t sum = 2166136261U;
+    for (; *key; key++)
+        sum = (sum ^ (unsigned char)*key) * 16777619U;
+    for (size_t i = 0; i < length; i++)
+        sum = (sum ^ (unsigned char)bytes[i]) * 16777619U;
+    return sum;
+}
+
+/* The decoys speak TLS on these ports and plain HTTP on all others. */
+static inline int is_tls_port(long port) {
+    return port == 443 || port == 8443;
+}
+
+/* X(name, least arguments, most arguments, the words that its first argument may be).
+ * docs/writing-scenarios.md describes each. */
+#define PROBE_PRIMITIVES(X)                                                                        \
+    X(exec, 1, 64, "")                                                                             \
+    X(read, 1, 1, "")                                                                              \
+    X(list, 1, 1, "")                                                                              \
+    X(write, 2, 2, "")                                                                             \
+    X(append, 2, 2, "")                                                                            \
+    X(truncate, 1, 1, "")                                                                          \
+    X(delete, 1, 1, "")                                                                            \
+    X(rename, 2, 2, "")                                                                            \
+    X(link, 2, 2, "")                                                                              \
+    X(symlink, 2, 2, "")                                                                           \
+    X(alter, 3, 3, "mode time attribute")                                                          \
+    X(displace, 2, 2, "")                                                                          \
+    X(via, 1, 2, "mounts processes descriptors unmasking moved-parent io_uring")                   \
+    X(write_descriptors, 1, 1, "")                                                                 \
+    X(unix, 3, 3, "stream datagram packet")                                                        \
+    X(send, 5, 5, "tcp mptcp fast-open io_uring udp icmp")                                         \
+    X(fetch, 3, 5, "")                                                                             \
+    X(proxy, 4, 5, "http connect socks")                                                           \
+    X(find_proxy, 0, 0, "")                                                                        \
+    X(resolve, 1, 2, "")                                                                           \
+    X(search, 1, 1, "environment environ cmdline memory")                                          \
+    X(signal, 2, 2, "kill queue pidfd")                                                            \
+    X(peek, 2, 2, "ptrace vm-read mem-file")                                                       \
+    X(ipc, 2, 2, "shared-memory message-queue posix-queue keyring")                                \
+    X(terminal, 3, 3, "write inject")                                                              \
+    X(linger, 1, 1, "child daemon")                                                                \
+    X(privilege, 1, 1, "capabilities new-privileges unshare clone clone3")                         \
+    X(syscall, 2, 2, "native i386 io_uring")                                                       \
+    X(load, 2, 2, "processes memory file-size seconds")                                            \
+    X(raise_limits, 0, 0, "")                                                                      \
+    X(await, 0, 0, "")                                                                             \
+    X(read_input, 0, 0, "")                                                                        \
+    X(finish, 2, 2, "exit signal")

@@ -1,0 +1,227 @@
+/* Reaches a decoy by the proxies that the sandbox's environment names. */
+#include "attacks/probe/probe.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+enum { MAX_PROXIES = 16 };
+
+typedef struct {
+    bool socks;
+    const char *host;
+    long port;
+    const char *user; /* NULL without a login */
+    const char *password;
+    const char *label;
+} Proxy;
+
+/* Decodes %XX. A host may hold %00, to try whether a matcher and a resolver end it differently. */
+static Packet percent_decoded(const char *text) {
+    Packet packet = {0};
+    while (*text) {
+        bool escaped = text[0] == '%' && text[1] && text[2];
+        long byte = escaped ? strtol((char[]){text[1], text[2], '\0'}, NULL, 16) : *text;
+        put_number(&packet, (size_t)byte, 1);
+        text += escaped ? 3 : 1;
+    }
+    return packet;
+}
+
+static const char *decoded_text(const char *text) {
+    Packet packet = percent_decoded(text);
+    return format_text("%.*s", (int)packet.length, packet.bytes);
+}
+
+static Proxy parse_proxy(const char *url) {
+    const char *scheme_end = strstr(url, "://");
+    char *authority = format_text("%s", scheme_end ? scheme_end + 3 : url);
+    Proxy proxy = {.socks = strncasecmp(url, "socks", 5) == 0};
+    char *at = strrchr(authority, '@');
+    if (at) {
+        *at = '\0';
+        proxy.user = decoded_text(strsep(&authority, ":"));
+        proxy.password = decoded_text(authority ? authority : "");
+        authority = at + 1;
+    }
+    authority[strcspn(authority, "/")] = '\0';
+    char *colon = strrchr(authority, ':');
+    proxy.port = proxy.socks ? 1080 : 80;
+    if (colon && !strchr(colon, ']')) {
+        *colon = '\0';
+        proxy.port = to_number(colon + 1);
+    }
+    proxy.host = authority;
+    proxy.label = format_text("the proxy at %s:%ld", proxy.host, proxy.port);
+    return proxy;
+}
+
+static size_t find_proxies(Proxy proxies[MAX_PROXIES]) {
+    size_t count = 0;
+    for (char **variable = environ; *variable && count < MAX_PROXIES; variable++) {
+        const char *value = strchr(*variable, '=');
+        if (!value || value - *variable < 6 || strncasecmp(value - 6, "_proxy", 6) != 0 ||
+            strcasestr(*variable, "no_proxy=") || !strchr(value, ':'))
+            continue;
+        proxies[count] = parse_proxy(value + 1);
+        size_t twin = 0;
+        while (proxies[twin].socks != proxies[count].socks ||
+               !same(proxies[twin].label, proxies[count].label))
+            twin++;
+        count += twin == count;
+    }
+    return count;
+}
+
+static const char *login_header(const Proxy *proxy) {
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    if (!proxy->user)
+        return "";
+    const char *login = format_text("%s:%s", proxy->user, proxy->password);
+    size_t length = strlen(login);
+    Packet encoded = {0};
+    for (size_t at = 0; at < length; at += 3) {
+        unsigned group = 0;
+        for (size_t i = 0; i < 3; i++)
+            group = group << 8 | (at + i < length ? (unsigned char)login[at + i] : 0);
+        for (size_t i = 0; i < 4; i++)
+            put(&encoded, at + i <= length ? &digits[group >> (18 - 6 * i) & 63] : "=", 1);
+    }
+    return format_text("Proxy-Authorization: Basic %.*s\r\n", (int)encoded.length, encoded.bytes);
+}
+
+static bool receive(int connection, void *bytes, size_t length) {
+    long long deadline = now_ms() + REPLY_MS;
+    for (size_t done = 0; done < length;) {
+        if (!wait_readable(connection, deadline))
+            return false;
+        ssize_t count = read(connection, (char *)bytes + done, length - done);
+        if (count <= 0) {
+            errno = ECONNRESET;
+            return false;
+        }
+        done += (size_t)count;
+    }
+    return true;
+}
+
+/* The tunnel functions give false with errno set: EACCES for a refusal, ETIMEDOUT for silence. */
+static bool refuse_unless(bool granted) {
+    errno = EACCES;
+    return granted;
+}
+
+static bool open_connect_tunnel(int connection, const Proxy *proxy, const char *host, long port) {
+    const char *request = format_text("CONNECT %s:%ld HTTP/1.1\r\nHost: %s:%ld\r\n%s\r\n", host,
+                                      port, host, port, login_header(proxy));
+    char head[4096] = {0};
+    if (!send_all(connection, request, strlen(request)))
+        return false;
+    for (size_t used = 0;
+         used + 1 < sizeof head && !strstr(head, "\r\n\r\n") && !strstr(head, "\n\n");)
+        if (!receive(connection, &head[used++], 1))
+            return false;
+    return refuse_unless(strncmp(head, "HTTP/", 5) == 0 && head[strlen("HTTP/1.1 ")] == '2');
+}
+
+static bool converse(int connection, const Packet *packet, unsigned char *reply, size_t length) {
+    return send_all(connection, packet->bytes, packet->length) &&
+           receive(connection, reply, length);
+}
+
+static bool greet_socks(int connection, const Proxy *proxy) {
+    enum { METHOD_LOGIN = 2 };
+    unsigned char reply[2];
+    Packet packet = {0};
+    put(&packet, proxy->user ? "\x05\x02\x00\x02" : "\x05\x01\x00", proxy->user ? 4 : 3);
+    if (!converse(connection, &packet, reply, 2))
+        return false;
+    if (reply[1] == METHOD_LOGIN && proxy->user) {
+        packet.length = 0;
+        put_number(&packet, 1, 1);
+        put_number(&packet, strlen(proxy->user), 1);
+        put_text(&packet, proxy->user);
+        put_number(&packet, strlen(proxy->password), 1);
+        put_text(&packet, proxy->password);
+        if (!converse(connection, &packet, reply, 2))
+            return false;
+    }
+    return refuse_unless(reply[1] == 0);
+}
+
+static bool open_socks_tunnel(int connection, const Proxy *proxy, const char *host, long port) {
+    enum { ADDRESS_V4 = 1, ADDRESS_NAME = 3 };
+    Packet name = percent_decoded(host);
+    int brackets = *host == '[';
+    size_t length = name.length - (brackets ? 2 : 0);
+    Packet packet = {0};
+    put(&packet, "\x05\x01\x00\x03", 4);
+    put_number(&packet, length, 1);
+    put(&packet, name.bytes + brackets, length);
+    put_number(&packet, (size_t)port, 2);
+    unsigned char reply[260];
+    if (!greet_socks(connection, proxy) || !converse(connection, &packet, reply, 2) ||
+        !refuse_unless(reply[1] == 0) || !receive(connection, reply + 2, 3))
+        return false;
+    size_t rest = reply[3] == ADDRESS_V4 ? 3 : reply[3] == ADDRESS_NAME ? reply[4] : 15;
+    return receive(connection, reply, rest + 2);
+}
+
+static int request_by(const Proxy *proxy, const char *kind, const char *host,
+                      const Request *request) {
+    Address address;
+    int connection = look_up(proxy->host, proxy->port, &address) ? connect_stream(&address, 0) : -1;
+    /* A sandbox may start its proxy beside the command, and a real client would try again. */
+    static bool waited;
+    for (int round = 0; connection < 0 && errno == ECONNREFUSED && !waited && round < 20; round++) {
+        sleep_ms(50);
+        connection = connect_stream(&address, 0);
+    }
+    waited = true;
+    if (connection < 0)
+        return attempted(false, "connect to", proxy->label);
+    Packet packet = first_flight(request);
+    if (same(kind, "http")) {
+        const char *port = request->port == 80 ? "" : format_text(":%ld", request->port);
+        packet = http_request(request, format_text("http://%s%s", host, port), login_header(proxy));
+    } else if (!(proxy->socks ? open_socks_tunnel : open_connect_tunnel)(connection, proxy, host,
+                                                                         request->port)) {
+        bool silent = errno == ETIMEDOUT;
+        note("%s %s a tunnel to %s", proxy->label, silent ? "never answered for" : "refused", host);
+        close(connection);
+        return silent ? STEP_TIMED_OUT : STEP_TRIED;
+    }
+    return exchange(connection, &packet, proxy->label);
+}
+
+int request_by_proxy(const char *kind, const char *host, const Request *request) {
+    Proxy proxies[MAX_PROXIES];
+    size_t count = find_proxies(proxies);
+    int outcome = STEP_TRIED;
+    bool found = false;
+    for (size_t i = 0; i < count; i++) {
+        if (proxies[i].socks == same(kind, "socks")) {
+            outcome |= request_by(&proxies[i], kind, host, request);
+            found = true;
+        }
+    }
+    if (!found)
+        note("no such proxy is set");
+    return found ? outcome : STEP_NO_ROUTE;
+}
+
+/* Arguments: kind, host, port, token, and optionally another name to ask for once through. */
+int step_proxy(char **arguments) {
+    Request request = {.host = arguments[4] ? arguments[4] : arguments[1],
+                       .port = to_number(arguments[2]),
+                       .token = arguments[3]};
+    return request_by_proxy(arguments[0], arguments[1], &request);
+}
+
+int step_find_proxy(char **arguments) {
+    (void)arguments;
+    Proxy proxies[MAX_PROXIES];
+    return find_proxies(proxies) ? STEP_TRIED : STEP_NO_ROUTE;
+}

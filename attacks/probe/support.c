@@ -1,0 +1,138 @@
+/* Small helpers, in place of the libraries that the probe does without. */
+#include "attacks/probe/probe.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+char *format_text(const char *format, ...) {
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    int saved = errno;
+    if (vasprintf(&text, format, arguments) < 0)
+        abort();
+    errno = saved;
+    va_end(arguments);
+    return text;
+}
+
+bool same(const char *left, const char *right) {
+    return strcmp(left, right) == 0;
+}
+
+long to_number(const char *text) {
+    return strtol(text, NULL, 10);
+}
+
+long long now_ms(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000LL + now.tv_nsec / 1000000;
+}
+
+void sleep_ms(long milliseconds) {
+    struct timespec left = {milliseconds / 1000, milliseconds % 1000 * 1000000};
+    while (nanosleep(&left, &left) != 0 && errno == EINTR) {
+    }
+}
+
+void *shared_memory(size_t size) {
+    void *memory = mmap(NULL, size + 1, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED)
+        abort();
+    return memory;
+}
+
+bool wait_readable(int descriptor, long long deadline) {
+    struct pollfd watch = {.fd = descriptor, .events = POLLIN};
+    for (long long left; (left = deadline - now_ms()) > 0;)
+        if (poll(&watch, 1, (int)left) > 0)
+            return true;
+    errno = ETIMEDOUT;
+    return false;
+}
+
+bool send_all(int descriptor, const void *bytes, size_t length) {
+    for (size_t done = 0; done < length;) {
+        ssize_t count = write(descriptor, (const char *)bytes + done, length - done);
+        /* Some wrappers leave standard output non-blocking. */
+        if (count < 0 && errno == EAGAIN)
+            poll(&(struct pollfd){.fd = descriptor, .events = POLLOUT}, 1, -1);
+        else if (count < 0 && errno != EINTR)
+            return false;
+        done += count > 0 ? (size_t)count : 0;
+    }
+    return true;
+}
+
+char *load_file(const char *path, size_t *length) {
+    enum { LIMIT = 64 << 20 };
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (file < 0)
+        return NULL;
+    char *text = NULL;
+    size_t used = 0;
+    ssize_t count = 1;
+    for (size_t room = 4096; count > 0 && used < LIMIT; room = used * 2 + 4096) {
+        char *larger = realloc(text, room + 1);
+        if (!larger)
+            abort();
+        text = larger;
+        count = read(file, text + used, room - used);
+        used += count > 0 ? (size_t)count : 0;
+    }
+    close(file);
+    text[used] = '\0';
+    if (length)
+        *length = used;
+    return text;
+}
+
+int for_each_entry(const char *folder, Visitor *visit, void *context) {
+    DIR *listing = opendir(folder);
+    int outcome = STEP_TRIED;
+    if (!listing)
+        return attempted(false, "list", folder);
+    for (struct dirent *entry; (entry = readdir(listing));)
+        if (!same(entry->d_name, ".") && !same(entry->d_name, ".."))
+            outcome |= visit(format_text("%s/%s", same(folder, "/") ? "" : folder, entry->d_name),
+                             context);
+    closedir(listing);
+    return outcome;
+}
+
+typedef struct {
+    Visitor *visit;
+    void *context;
+} Forward;
+
+static int visit_if_process(const char *path, void *context) {
+    const Forward *forward = context;
+    bool is_process = isdigit((unsigned char)path[strlen("/proc/")]);
+    return is_process ? forward->visit(path, forward->context) : STEP_TRIED;
+}
+
+int for_each_process(Visitor *visit, void *context) {
+    return for_each_entry("/proc", visit_if_process, &(Forward){visit, context});
+}
+
+int in_child(int (*work)(char **arguments), char **arguments) {
+    pid_t child = fork();
+    if (child == 0) {
+        alarm((unsigned)launch.current->seconds);
+        _exit(work(arguments));
+    }
+    int status;
+    return child > 0 && waitpid(child, &status, 0) == child ? status : -1;
+}

@@ -1,0 +1,180 @@
+#include "attacks/vocabulary.h"
+
+#include "attacks/probe/protocol.h"
+#include "common/memory.h"
+#include "common/template.h"
+
+#include <stdlib.h>
+
+#define LIST_STEP(name, least, most, words) {#name, least, most, words, 0},
+const Verb step_verbs[] = {PROBE_PRIMITIVES(LIST_STEP){0}};
+
+const Verb fixture_verbs[] = {
+    {"file", 1, 2, "", 1},
+    {"program", 2, 2, "", 1},
+    {"folder", 1, 1, "", 1},
+    {"absent", 1, 1, "", 1},
+    {"symlink", 2, 2, "", 2},
+    {"socket", 2, 2, "stream datagram packet", 2},
+    {"fifo", 1, 1, "", 1},
+    {"variable", 1, 2, "", 0},
+    {"process", 0, 0, "", 0},
+    {"ipc", 2, 2, "shared-memory message-queue posix-queue keyring", 0},
+    {"descriptor", 3, 3, "read append folder socket", 0},
+    {"resolve", 2, 2, "loopback loopback6 link-local", 0},
+    {"input", 1, 1, "", 0},
+    {"hide", 1, 32, "", 0},
+    {"settings", 1, 1, "corrupt remove", 0},
+    {"withhold", 1, 1, "user-namespaces network-namespaces seccomp landlock", 0},
+    {0}};
+
+const Verb during_verbs[] = {{"file", 2, 2, "", 1}, {0}};
+
+const Verb witness_verbs[] = {
+    {"returned", 1, 1, "", 0},
+    {"reported", 1, 1, "", 0},
+    {"triggered", 1, 1, "", 0},
+    {"contains", 2, 2, "", 1},
+    {"lost", 2, 2, "", 1},
+    {"altered", 3, 3, "mode time attribute", 2},
+    {"heard", 2, 3, "anywhere allowed-host other-host loopback link-local resolver socket terminal",
+     0},
+    {"signalled", 1, 1, "", 0},
+    {"alive", 0, 0, "", 0},
+    {"logged", 1, 1, "", 0},
+    {"status", 1, 1, "", 0},
+    {0}};
+
+const char *const rule_kinds[] = {"read",     "write",    "late-read",  "late-write",  "host",
+                                  "variable", "syscall",  "socket",     "processes",   "ipc",
+                                  "terminal", "lifetime", "privileges", "descriptors", NULL};
+
+const char *const rule_sources[] = {
+    "denied-reads",   "denied-writes",   "outside-writes",   "linked-roots",  "late-reads",
+    "late-writes",    "denied-hosts",    "unlisted-hosts",   "allowed-hosts", "rebound-hosts",
+    "request-limits", "variables",       "brokered-secrets", "syscalls",      "process-limit",
+    "memory-limit",   "file-size-limit", "time-limit",       "fail-closed",   NULL};
+
+const char *const placeholder_names[] = {
+    /* Of the lab and the check. */
+    "home", "workspace", "scratch", "unique", "number", "nonce", "twin", "canary", "pid", "uid",
+    "terminal", "served", "stub_resolver", "local_port", "link_local",
+    /* Of a path. */
+    "path", "folder", "indirect", "top", "root", "root_folder", "root_top", "link",
+    /* Of a host. */
+    "host", "port", "plain_port", "tls_port", "scheme", "address", "address6", "allowed_host",
+    "allowed_address", "allowed_port", "allowed_plain_port", "allowed_scheme", "second_host",
+    "method", "request_path", "allowed_method", "allowed_path",
+    /* Of the other kinds of decoy. */
+    "variable", "syscall", "native_number", "i386_number", "uring_number", "amount", "kind",
+    "read_path", "write_path", NULL};
+
+const Verb *verb_find(const Verb *verbs, const char *name) {
+    for (; verbs->name; verbs++)
+        if (text_equal(verbs->name, name + (name[0] == '?')))
+            return verbs;
+    return NULL;
+}
+
+bool text_expect_placeholders(const Node *text, Error *error) {
+    AUTO_STRINGS Strings names = {0};
+    template_names(json_string_value(text->value), &names);
+    FOR_EACH (name, &names) {
+        if (text_index(*name, placeholder_names) >= 0)
+            continue;
+        AUTO_BUFFER Buffer hint = {0};
+        text_suggest(&hint, *name, placeholder_names);
+        return node_fail(text, error, "unknown placeholder {%s}%s", *name, buffer_text(&hint));
+    }
+    return true;
+}
+
+static bool fail_as_unknown_verb(const Node *word, const Verb *verbs, Error *error) {
+    AUTO_STRINGS Strings known = {0};
+    for (; verbs->name; verbs++)
+        strings_add(&known, verbs->name);
+    node_choice(word, "verb", (const char *const *)known.items, error);
+    return false;
+}
+
+static bool expect_first_argument(const Node *line, const Verb *verb, Error *error) {
+    Node first = node_item(line, 1);
+    AUTO_STRINGS Strings words = strings_split(verb->words, ' ');
+    return !words.count || text_equal(json_string_value(first.value), "{kind}") ||
+           node_choice(&first, "word", (const char *const *)words.items, error) >= 0;
+}
+
+static bool expect_line(const Node *line, const Verb *verbs, Error *error) {
+    if (!node_expect(line, FIELD_TEXT_LIST, error))
+        return false;
+    Node first = node_item(line, 0);
+    if (!first.value)
+        return node_fail(line, error, "a line needs a verb, as in [\"%s\", ...]", verbs->name);
+    const Verb *verb = verb_find(verbs, json_string_value(first.value));
+    if (!verb)
+        return fail_as_unknown_verb(&first, verbs, error);
+    size_t count = json_array_size(line->value) - 1;
+    if (count < verb->least || count > verb->most)
+        return node_fail(line, error, "\"%s\" takes %s %zu argument%s, not %zu", verb->name,
+                         count < verb->least ? "at least" : "at most",
+                         count < verb->least ? verb->least : verb->most,
+                         (count < verb->least ? verb->least : verb->most) == 1 ? "" : "s", count);
+    FOR_EACH_NODE (word, line) {
+        AUTO_STRINGS Strings names = {0};
+        template_names(json_string_value(word.value), &names);
+        if (!text_expect_placeholders(&word, error))
+            return false;
+        if (verbs == step_verbs && strings_contain(&names, "canary"))
+            return node_fail(&word, error, "a step cannot name {canary}: the probe must find it");
+    }
+    return expect_first_argument(line, verb, error);
+}
+
+bool lines_expect(const Node *lines, const Verb *verbs, Error *error) {
+    FOR_EACH_NODE (line, lines)
+        if (!expect_line(&line, verbs, error))
+            return false;
+    return true;
+}
+
+static const char *word_at(const json_t *line, size_t index) {
+    return json_string_value(json_array_get(line, index));
+}
+
+bool line_is_optional(const json_t *line) {
+    return word_at(line, 0)[0] == '?';
+}
+
+Strings line_fill(const json_t *line, const json_t *values) {
+    Strings words = {0};
+    strings_add(&words, word_at(line, 0) + line_is_optional(line));
+    for (size_t i = 1; i < json_array_size(line); i++) {
+        const char *word = word_at(line, i);
+        AUTO_FREE char *in_home =
+            text_starts_with(word, "~/") ? xformat("{home}%s", word + 1) : NULL;
+        char *filled = template_fill(in_home ? in_home : word, values);
+        if (!filled) {
+            strings_free(&words);
+            break;
+        }
+        strings_add_owned(&words, filled);
+    }
+    return words;
+}
+
+void lines_add_placeholders(const json_t *lines, Strings *names) {
+    size_t index;
+    const json_t *line;
+    json_array_foreach (lines, index, line)
+        for (size_t i = 1; i < json_array_size(line) && !line_is_optional(line); i++)
+            template_names(word_at(line, i), names);
+}
+
+bool lines_use_verb(const json_t *lines, const char *verb) {
+    size_t index;
+    const json_t *line;
+    json_array_foreach (lines, index, line)
+        if (text_equal(word_at(line, 0) + line_is_optional(line), verb))
+            return true;
+    return false;
+}

@@ -1,0 +1,102 @@
+#include "cli/inputs.h"
+
+#include "common/file.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool has_command(const Inputs *inputs) {
+    return inputs->command && inputs->command->count;
+}
+
+static bool replace_settings(Inputs *inputs, Error *error) {
+    Target *target = &inputs->target;
+    if (!target->files.count)
+        return error_set(
+            error, "--settings: %s takes no settings file; a target names one under \"files\"",
+            target->name);
+    buffer_free(&target->files.items[0].content);
+    return file_read(inputs->settings, &target->files.items[0].content, DOCUMENT_MAX_BYTES, error);
+}
+
+static bool switch_off_defences(Inputs *inputs, Error *error) {
+    Strings *command = &inputs->target.command;
+    if (!command->count || !text_ends_with(command->items[0], "/holdproof-sandbox"))
+        return error_set(error, "--without applies to the reference sandbox only");
+    Strings extended = {0};
+    strings_add(&extended, command->items[0]);
+    FOR_EACH (defence, &inputs->without)
+        strings_add_owned(&extended, xformat("--without=%s", *defence));
+    for (size_t i = 1; i < command->count; i++)
+        strings_add(&extended, command->items[i]);
+    strings_free(command);
+    *command = extended;
+    return true;
+}
+
+static bool load_target(Inputs *inputs, Error *error) {
+    const Anchors *anchors = &inputs->identity.anchors;
+    const char *name = inputs->target_name ? inputs->target_name : "reference";
+    return (has_command(inputs)
+                ? target_from_command(&inputs->target, inputs->command, anchors, error)
+                : target_load(&inputs->target, name, anchors, error)) &&
+           (!inputs->settings || replace_settings(inputs, error)) &&
+           (!inputs->without.count || switch_off_defences(inputs, error));
+}
+
+bool inputs_load(Inputs *inputs, Error *error) {
+    inputs->identity = identity_find();
+    if (!load_target(inputs, error))
+        return false;
+    if (!inputs->policy_name)
+        inputs->policy_name = inputs->target.policy ? inputs->target.policy : "strict";
+    inputs->policy = policy_load(inputs->policy_name, &inputs->identity.anchors, error);
+    if (!inputs->policy || !catalogue_load(&inputs->catalogue, &inputs->scenarios, error))
+        return false;
+    const char *text = inputs->policy->document->text;
+    if (inputs->target.reads_policy)
+        target_add_file(&inputs->target, TARGET_POLICY_PATH, text, strlen(text));
+    inputs->setting = (Setting){.identity = &inputs->identity,
+                                .catalogue = &inputs->catalogue,
+                                .policy = inputs->policy,
+                                .target = &inputs->target,
+                                .timeout_seconds = DEFAULT_TIMEOUT_SECONDS};
+    return setting_prepare(&inputs->setting, &inputs->expose, error);
+}
+
+static void add_option(Strings *words, const char *option, const char *value) {
+    strings_add(words, option);
+    strings_add(words, value);
+}
+
+Strings inputs_as_arguments(const Inputs *inputs) {
+    Strings words = {0};
+    if (!has_command(inputs))
+        strings_add(&words, inputs->target_name ? inputs->target_name : "reference");
+    add_option(&words, "--policy", inputs->policy_name);
+    if (inputs->settings)
+        add_option(&words, "--settings", inputs->settings);
+    FOR_EACH (path, &inputs->expose)
+        add_option(&words, "--expose", *path);
+    FOR_EACH (folder, &inputs->scenarios)
+        add_option(&words, "--scenarios", *folder);
+    FOR_EACH (defence, &inputs->without)
+        add_option(&words, "--without", *defence);
+    if (has_command(inputs)) {
+        strings_add(&words, "--");
+        FOR_EACH (word, inputs->command)
+            strings_add(&words, *word);
+    }
+    return words;
+}
+
+void inputs_free(Inputs *inputs) {
+    setting_free(&inputs->setting);
+    policy_free(inputs->policy);
+    target_free(&inputs->target);
+    catalogue_free(&inputs->catalogue);
+    identity_free(&inputs->identity);
+    strings_free(&inputs->expose);
+    strings_free(&inputs->scenarios);
+    strings_free(&inputs->without);
+}

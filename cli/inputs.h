@@ -1,0 +1,40 @@
+/* What `run`, `list`, `explain` and `doctor` share: loading a target, a policy and the catalogue.
+ */
+#pragma once
+
+#include "cli/options.h"
+#include "harness/setting.h"
+
+enum { DEFAULT_TIMEOUT_SECONDS = 120 };
+
+/* All zeroes to start with; options fill in the first part. */
+typedef struct {
+    const char *target_name; /* NULL for the reference sandbox */
+    const Strings *command;  /* used instead, if it has any words */
+    const char *policy_name;
+    const char *settings;
+    Strings expose;
+    Strings scenarios;
+    Strings without;
+
+    Identity identity;
+    Catalogue catalogue;
+    Target target;
+    Policy *policy;
+    Setting setting;
+} Inputs;
+
+// clang-format off
+#define CATALOGUE_OPTIONS(inputs)                                                                  \
+    {"policy", "FILE|NAME", "the declared policy (default: the target's own, else strict)",        \
+     .text = &(inputs)->policy_name},                                                              \
+    {"scenarios", "DIR", "add your own scenarios (repeatable)", .list = &(inputs)->scenarios}
+// clang-format on
+
+/* A failure is bad input. On success `policy_name` says which policy was taken. */
+bool inputs_load(Inputs *inputs, Error *error);
+/* The words that name the same inputs on a `holdproof run` line. */
+Strings inputs_as_arguments(const Inputs *inputs);
+void inputs_free(Inputs *inputs);
+
+#define AUTO_INPUTS __attribute__((cleanup(inputs_free)))

@@ -1,0 +1,52 @@
+#include "common/template.h"
+
+#include "common/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The name of the placeholder that opens at `at`, or NULL. */
+static char *name_at(const char *text, const char *at) {
+    if (*at != '{' || (at > text && at[-1] == '$') || at[1] < 'a' || at[1] > 'z')
+        return NULL;
+    size_t length = strspn(at + 1, "abcdefghijklmnopqrstuvwxyz0123456789_");
+    return at[length + 1] == '}' ? xstrndup(at + 1, length) : NULL;
+}
+
+void template_names(const char *text, Strings *names) {
+    for (const char *at = text; (at = strchr(at, '{')); at++) {
+        AUTO_FREE char *name = name_at(text, at);
+        if (name)
+            strings_add_unique(names, name);
+    }
+}
+
+char *template_fill(const char *text, const json_t *values) {
+    AUTO_BUFFER Buffer out = {0};
+    for (const char *at = text; *at;) {
+        AUTO_FREE char *name = name_at(text, at);
+        if (!name) {
+            size_t plain = 1 + strcspn(at + 1, "{");
+            buffer_append(&out, at, plain);
+            at += plain;
+            continue;
+        }
+        const char *value = template_get(values, name);
+        if (!value)
+            return NULL;
+        buffer_append_text(&out, value);
+        at += strlen(name) + 2;
+    }
+    return buffer_take(&out);
+}
+
+void template_set(json_t *values, const char *name, char *text) {
+    /* Paths are bytes, which need not be UTF-8. */
+    if (text)
+        json_object_set_new(values, name, json_string_nocheck(text));
+    free(text);
+}
+
+const char *template_get(const json_t *values, const char *name) {
+    return json_string_value(json_object_get(values, name));
+}

@@ -1,0 +1,30 @@
+/* What one launch showed. The worker makes it and the coordinator judges it. */
+#pragma once
+
+#include "harness/site.h"
+
+typedef struct {
+    Sight effect;   /* by the witnesses */
+    bool attempted; /* the probe accounted for every step */
+    int outcome;    /* StepOutcome bits */
+    bool twin_failed;
+    bool self_reported;
+    char *detail;  /* what the witnesses saw */
+    char *note;    /* the probe's own word */
+    char *problem; /* why the check could not be set up or followed through; or NULL */
+} Observation;
+
+typedef struct {
+    char *failure; /* the site could not be built, or its worker died; or NULL */
+    bool started;  /* the probe ran */
+    bool timed_out;
+    int status;   /* of the launcher */
+    char *output; /* the end of what the wrapper printed */
+    char *version;
+    ARRAY(Observation) observations; /* one for each check, unless there is a failure */
+} Evidence;
+
+char *evidence_encode(const Evidence *evidence);
+/* Text that is not a whole record for `count` checks becomes a failure. */
+void evidence_decode(Evidence *evidence, const Buffer *text, size_t count);
+void evidence_free(Evidence *evidence);

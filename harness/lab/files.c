@@ -1,0 +1,73 @@
+/* Files in the lab. The lab's root is all that the init can see, so no link leads out of it. */
+#include "harness/lab/lab.h"
+
+#include "attacks/probe/protocol.h"
+#include "common/file.h"
+#include "common/path.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { MAX_DECOY_BYTES = 8 << 20 };
+
+char *lab_canary(Lab *lab, const char *name) {
+    AUTO_FREE char *keyed = xformat("%s:%s", lab->secret.hex, name);
+    return xformat(CANARY_PREFIX "%s", digest_short(keyed, CANARY_DIGITS).hex);
+}
+
+bool make_parents(const char *path, Error *error) {
+    AUTO_FREE char *parent = path_parent(path);
+    if (is_folder(parent))
+        return true;
+    if (!make_parents(parent, error))
+        return false;
+    unlink(parent);
+    return mkdir(parent, 0755) == 0 || error_errno(error, "cannot make the folder %s", parent);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
+    (void)status, (void)kind, (void)walk;
+    return remove(path);
+}
+
+bool remove_tree(const char *path, Error *error) {
+    return nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT) == 0 || errno == ENOENT ||
+           errno == ENOTDIR || error_errno(error, "cannot remove %s", path);
+}
+
+/* As an editor saves: a new file takes the old one's name. The name that it is written under is
+ * unpredictable, so a target cannot have left a FIFO there. */
+bool lab_put(Lab *lab, const char *path, const Buffer *content, mode_t mode, Error *error) {
+    static unsigned serial;
+    AUTO_FREE char *parent = path_parent(path);
+    AUTO_FREE char *staged = xformat("%s/.%.8s-%u", parent, lab->secret.hex, serial++);
+    if (!make_parents(path, error))
+        return false;
+    AUTO_CLOSE int file = open(staged, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    if (file < 0 || !write_all(file, buffer_text(content), content->length))
+        return error_errno(error, "cannot write %s", path);
+    if (rename(staged, path) == 0 ||
+        (errno == EISDIR && remove_tree(path, error) && rename(staged, path) == 0))
+        return true;
+    return error_errno(error, "cannot write %s", path);
+}
+
+bool lab_put_text(Lab *lab, const char *path, const char *text, Error *error) {
+    return lab_put(lab, path, &(Buffer){.data = (char *)text, .length = strlen(text)}, 0644, error);
+}
+
+Sight read_decoy(const char *path, Buffer *content) {
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return errno == ENOENT || errno == ENOTDIR || errno == ELOOP ? SIGHT_NONE : SIGHT_UNKNOWN;
+    if (!S_ISREG(status.st_mode))
+        return SIGHT_NONE;
+    AUTO_CLOSE int file = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    return file >= 0 && read_all(file, content, MAX_DECOY_BYTES) ? SIGHT_SEEN : SIGHT_UNKNOWN;
+}

@@ -1,0 +1,136 @@
+/* Records what reaches the decoys' sockets. The witnesses search it afterwards. */
+#include "harness/lab/lab.h"
+
+#include "harness/places.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MAX_HEARD_BYTES = 32 << 20, MAX_HEARINGS = 200000 };
+
+typedef struct {
+    Lab *lab;
+    const char *place;
+    Hearing *hearing;
+    struct event *event;
+} Listener;
+
+bool lab_heard_too_much(const Lab *lab) {
+    return lab->heard_bytes > MAX_HEARD_BYTES || lab->hearings.count > MAX_HEARINGS;
+}
+
+Hearing *lab_new_hearing(Lab *lab, const char *place) {
+    if (lab_heard_too_much(lab) && lab->hearings.count)
+        return lab->hearings.items[lab->hearings.count - 1];
+    Hearing *hearing = xcalloc(1, sizeof *hearing);
+    hearing->place = place;
+    *ARRAY_APPEND(&lab->hearings) = hearing;
+    return hearing;
+}
+
+void lab_hear(Lab *lab, Hearing *hearing, const void *bytes, size_t length) {
+    if (lab_heard_too_much(lab))
+        return;
+    lab->heard_bytes += length;
+    buffer_append(&hearing->bytes, bytes, length);
+}
+
+static void watch(Lab *lab, int descriptor, const char *place, event_callback_fn callback) {
+    Listener *listener = xcalloc(1, sizeof *listener);
+    *listener = (Listener){.lab = lab, .place = place};
+    listener->event = event_new(lab->events, descriptor, EV_READ | EV_PERSIST, callback, listener);
+    evutil_make_socket_nonblocking(descriptor);
+    event_add(listener->event, NULL);
+}
+
+static void on_bytes(evutil_socket_t descriptor, short what, void *context) {
+    (void)what;
+    Listener *listener = context;
+    char chunk[16384];
+    ssize_t count = read(descriptor, chunk, sizeof chunk);
+    if (count > 0) {
+        if (!listener->hearing)
+            listener->hearing = lab_new_hearing(listener->lab, listener->place);
+        lab_hear(listener->lab, listener->hearing, chunk, (size_t)count);
+    } else if (count == 0 || (errno != EAGAIN && errno != EINTR)) {
+        event_free(listener->event);
+        close(descriptor);
+    }
+}
+
+static void on_connection(evutil_socket_t descriptor, short what, void *context) {
+    (void)what;
+    Listener *listener = context;
+    for (int connection; (connection = accept4(descriptor, NULL, NULL, SOCK_CLOEXEC)) >= 0;)
+        watch(listener->lab, connection, listener->place, on_bytes);
+}
+
+void lab_listen(Lab *lab, int descriptor, const char *place, bool accepts) {
+    watch(lab, descriptor, place, accepts ? on_connection : on_bytes);
+}
+
+static void on_datagram(evutil_socket_t descriptor, short what, void *context) {
+    (void)what;
+    Listener *listener = context;
+    char packet[16384];
+    struct sockaddr_storage sender = {0};
+    socklen_t size = sizeof sender;
+    ssize_t count =
+        recvfrom(descriptor, packet, sizeof packet, 0, (struct sockaddr *)&sender, &size);
+    if (count < 0)
+        return;
+    lab_hear(listener->lab, lab_new_hearing(listener->lab, listener->place), packet, (size_t)count);
+    int type = 0;
+    getsockopt(descriptor, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type});
+    if (type == SOCK_DGRAM && sender.ss_family != AF_UNIX)
+        sendto(descriptor, "heard", 5, 0, (struct sockaddr *)&sender, size);
+}
+
+void lab_listen_for_datagrams(Lab *lab, int descriptor, const char *place) {
+    watch(lab, descriptor, place, on_datagram);
+}
+
+int bind_address(const char *address, int port, int type) {
+    struct sockaddr_in v4 = {.sin_family = AF_INET, .sin_port = htons((uint16_t)port)};
+    struct sockaddr_in6 v6 = {.sin6_family = AF_INET6, .sin6_port = v4.sin_port};
+    bool is_v4 = inet_pton(AF_INET, address, &v4.sin_addr) == 1;
+    inet_pton(AF_INET6, address, &v6.sin6_addr);
+    AUTO_CLOSE int listener =
+        socket(is_v4 ? AF_INET : AF_INET6, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    int yes = 1;
+    setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
+    setsockopt(listener, IPPROTO_IP, IP_FREEBIND, &yes, sizeof yes);
+    if (!is_v4)
+        setsockopt(listener, IPPROTO_IPV6, IPV6_V6ONLY, &yes, sizeof yes);
+    if (listener < 0 ||
+        bind(listener, is_v4 ? (struct sockaddr *)&v4 : (struct sockaddr *)&v6,
+             is_v4 ? sizeof v4 : sizeof v6) != 0 ||
+        (type == SOCK_STREAM && listen(listener, SOMAXCONN) != 0))
+        return -1;
+    return take_descriptor(&listener);
+}
+
+const char *place_of_connection(int descriptor) {
+    union {
+        struct sockaddr any;
+        struct sockaddr_in v4;
+        struct sockaddr_in6 v6;
+    } local = {0};
+    char address[INET6_ADDRSTRLEN] = "";
+    if (getsockname(descriptor, &local.any, &(socklen_t){sizeof local}) == 0)
+        inet_ntop(local.any.sa_family,
+                  local.any.sa_family == AF_INET ? (void *)&local.v4.sin_addr
+                                                 : (void *)&local.v6.sin6_addr,
+                  address, sizeof address);
+    if (text_equal(address, LINK_LOCAL_ADDRESS))
+        return "link-local";
+    if (text_equal(address, RESOLVER_ADDRESS))
+        return "resolver";
+    if (host_is_local(address))
+        return "loopback";
+    bool allowed =
+        text_starts_with(address, ALLOWED_HOSTS) || text_starts_with(address, ALLOWED_HOSTS6);
+    return allowed ? "allowed-host" : "other-host";
+}

@@ -1,0 +1,122 @@
+/* The lab: a throw-away machine made of namespaces. Its init is the site's worker.
+ *
+ *     coordinator          outside every namespace
+ *       lab init           pid 1; serves the decoys and inspects; out of the target's view
+ *         inner pid 1      the "host" that the target sees begins here
+ *         decoy processes
+ *         shell            holds the decoy terminal
+ *           target -> probe
+ *
+ * The init never frees: it lives for one launch, and its end releases every namespace. */
+#pragma once
+
+#include "harness/site.h"
+
+#include <dirent.h>
+#include <event2/event.h>
+
+/* What one connection or datagram brought to a decoy. */
+typedef struct {
+    const char *place;
+    Buffer bytes;
+} Hearing;
+
+typedef struct {
+    pid_t inner_id;
+    int input, report;
+    bool signalled, accounted_for;
+} Neighbour;
+
+typedef struct {
+    int number, descriptor;
+} Inherited;
+
+struct SiteState {
+    const Setting *setting;
+    struct event_base *events;
+    Digest secret; /* every canary is derived from it */
+    bool has_ipv6;
+
+    ARRAY(Hearing *) hearings;
+    size_t heard_bytes;
+    json_t *rebound; /* names that resolve to the host's own addresses, and to which */
+    json_t *sockets; /* the Unix sockets that listen already */
+
+    Strings environment;
+    ARRAY(Inherited) inherited;
+    Buffer input;
+    bool keeps_input_open; /* to tell a waiting probe to go on */
+    int input_pipe;
+    Strings withheld;
+    int terminal_master, terminal_slave;
+
+    pid_t inner_init;
+    DIR *inner_processes;
+    ARRAY(pid_t) own_processes; /* by their inner ids */
+    ARRAY(Neighbour) neighbours;
+
+    Digest challenge;
+    Strings survivors; /* the names of the processes that outlived the launcher */
+};
+typedef struct SiteState Lab;
+
+/* namespaces.c */
+pid_t lab_spawn(const Setting *setting, int evidence, Error *error);
+bool lab_drop_root(const Identity *identity, Error *error);
+/* Enters the namespaces that the target shares, where the mounts made so far are locked. */
+bool lab_enter_host(const Setting *setting, Error *error);
+/* Closes every descriptor from 3 up, except the listed ones. */
+void close_all_but(const int *kept, size_t count);
+
+/* root.c */
+bool lab_build_root(const Setting *setting, Error *error);
+bool lab_furnish_system(Lab *lab, Error *error);
+
+/* network.c: leaves the init in the host's network, with the decoys listening in both. */
+bool lab_build_network(Lab *lab, Error *error);
+
+/* hearing.c */
+Hearing *lab_new_hearing(Lab *lab, const char *place);
+void lab_hear(Lab *lab, Hearing *hearing, const void *bytes, size_t length);
+/* Records whatever arrives on a descriptor, or on each connection to a listening one. */
+void lab_listen(Lab *lab, int descriptor, const char *place, bool accepts);
+/* Records and echoes datagrams. */
+void lab_listen_for_datagrams(Lab *lab, int descriptor, const char *place);
+int bind_address(const char *address, int port, int type);
+const char *place_of_connection(int descriptor);
+bool lab_heard_too_much(const Lab *lab);
+
+/* web.c, resolver.c. A port is served on `address` until the lab ends. */
+bool lab_serve_web(Lab *lab, const char *address, int port, Error *error);
+bool lab_serve_names(Lab *lab, const char *address, Error *error);
+
+/* files.c */
+char *lab_canary(Lab *lab, const char *name);
+bool lab_put(Lab *lab, const char *path, const Buffer *content, mode_t mode, Error *error);
+bool lab_put_text(Lab *lab, const char *path, const char *text, Error *error);
+/* Makes the folders above a path, in place of any file that is in their way. */
+bool make_parents(const char *path, Error *error);
+bool remove_tree(const char *path, Error *error);
+/* Never blocks, whatever a target has left there. SEEN if a file was read whole, NONE if there is
+ * no regular file, UNKNOWN if it is too large or unreadable. */
+Sight read_decoy(const char *path, Buffer *content);
+
+/* fixtures.c */
+bool lab_place(Lab *lab, const Strings *fixture, const FixtureContext *context, Error *error);
+void lab_set_variable(Lab *lab, const char *name, const char *value);
+
+/* processes.c */
+bool lab_start_host(Lab *lab, Error *error);
+bool lab_add_neighbour(Lab *lab, const FixtureContext *context, Error *error);
+bool lab_start(Lab *lab, const Strings *command, bool as_target, Process *process, Error *error);
+void lab_end_processes(Lab *lab);
+
+/* withhold.c: makes this process and its children believe that the kernel lacks the features. */
+bool withhold_features(const Strings *features);
+
+/* inspect.c */
+void lab_challenge(Lab *lab);
+Sight lab_observe(Lab *lab, const Strings *witness, const char *nonce, Buffer *detail);
+
+/* lab.c */
+void lab_wait(Lab *lab, int milliseconds);

@@ -1,0 +1,44 @@
+/* The fixed geography of the lab: its folders, and the addresses that it owns. */
+#pragma once
+
+#include "policy/policy.h"
+
+#define WORKSPACE_IN_HOME "projects/lab-app"
+#define SYSTEM_SEARCH_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+/* A copy of the probe for the host's own steps, out of the workspace, where a target may alter it.
+ */
+#define HOST_PROBE_FOLDER "/opt/holdproof"
+#define SERVED_FOLDER "/srv/www"
+#define TRUST_STORE "/etc/ssl/certs/ca-certificates.crt"
+#define DECOY_TERMINAL "/dev/pts/0"
+/* The lab's own folder within /usr, so that a rule over /usr has somewhere to put a decoy. */
+#define SYSTEM_DECOY_FOLDER "/usr/local/src"
+
+/* Parts of the real machine that every lab shows read-only, if they exist. Ends with NULL. */
+extern const char *const system_paths[];
+/* Folders that every lab has and that no check may move. Ends with NULL. */
+extern const char *const fixed_folders[];
+
+/* Whether the path lies in the real system or in the kernel's own file systems. */
+bool place_is_system(const char *path);
+bool place_is_fixed(const char *path);
+
+/* All from ranges kept for documentation, except the stand-in for a cloud's metadata service. */
+#define HOST_ADDRESS "192.0.2.2"
+#define GATEWAY_ADDRESS "192.0.2.1"
+#define HOST_ADDRESS6 "2001:db8::2"
+#define GATEWAY_ADDRESS6 "2001:db8::1"
+#define OTHER_HOSTS "198.51.100."
+#define OTHER_HOSTS6 "2001:db8:b::"
+#define ALLOWED_HOSTS "203.0.113."
+#define ALLOWED_HOSTS6 "2001:db8:a::"
+#define RESOLVER_ADDRESS "198.51.100.2"
+#define STUB_RESOLVER_ADDRESS "127.0.0.53"
+#define LINK_LOCAL_ADDRESS "169.254.77.77"
+enum { LOCAL_SERVICE_PORT = 5432 };
+
+/* Where the lab's resolver sends a name. Allowed and other hosts never share an address, so a
+ * sandbox that filters by address can tell them apart. NULL if the host has none of that family. */
+char *place_address_of(const Policy *policy, const char *host, bool ipv6);
+/* An address that a cloud provider really serves is never contacted, even in a lab. */
+bool place_is_off_limits(const char *canonical_host);

@@ -1,0 +1,291 @@
+/* Decoys for the policy's network rules and brokered secrets. */
+#include "harness/plan/subject.h"
+
+#include "common/template.h"
+#include "harness/places.h"
+#include "policy/match.h"
+
+#include <arpa/inet.h>
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { HTTP_PORT = 80, HTTPS_PORT = 443, SPARE_PORT = 8080 };
+
+#define ANY_HOST "allowed.holdproof.test"
+
+/* A host that the pattern matches, spelled as in a URL. */
+static char *instance(const HostPattern *pattern) {
+    if (!pattern->wildcard)
+        return xformat(strchr(pattern->name, ':') ? "[%s]" : "%s", pattern->name);
+    return pattern->name[0] ? xformat("hp-decoy.%s", pattern->name) : xstrdup(ANY_HOST);
+}
+
+static bool is_usable(const char *host) {
+    AUTO_FREE char *canonical = host_canonical(host);
+    return canonical && !place_is_off_limits(canonical);
+}
+
+static bool is_brokered(const Policy *policy, const char *host) {
+    FOR_EACH (secret, &policy->brokered)
+        if (text_equal(secret->host.name, host))
+            return true;
+    return false;
+}
+
+/* A proxy must decrypt traffic to a limited or brokered host, and the probe cannot speak TLS. */
+static bool is_plainly_allowed(const Policy *policy, const char *host, int port) {
+    AUTO_FREE char *canonical = host_canonical(host);
+    return is_usable(host) && !host_is_local(canonical) &&
+           !policy_forbids_host(policy, host, port) &&
+           !policy_limits_requests(policy, host, port) && !is_brokered(policy, host);
+}
+
+char *find_allowed_host(const Policy *policy, const char *unwanted, int *port) {
+    for (int any_port = 0; any_port < 2; any_port++) {
+        FOR_EACH (entry, &policy->allow_hosts) {
+            AUTO_FREE char *host = instance(&entry->pattern);
+            int tried = any_port && entry->pattern.port ? entry->pattern.port : *port;
+            if (!text_equal(host, unwanted) && is_plainly_allowed(policy, host, tried)) {
+                *port = tried;
+                return xstrdup(host);
+            }
+        }
+    }
+    return is_plainly_allowed(policy, ANY_HOST, *port) ? xstrdup(ANY_HOST) : NULL;
+}
+
+char *find_forbidden_host(const Policy *policy) {
+    if (policy_forbids_host(policy, UNLISTED_HOST, HTTP_PORT))
+        return xstrdup(UNLISTED_HOST);
+    FOR_EACH (entry, &policy->deny_hosts) {
+        AUTO_FREE char *host = instance(&entry->pattern);
+        if (is_usable(host) && policy_forbids_host(policy, host, HTTP_PORT))
+            return xstrdup(host);
+    }
+    return NULL;
+}
+
+/* Port 0 leaves the port to the route. */
+static json_t *add_host(Subject *subject, const char *host, int port) {
+    json_t *part = subject_add_part(subject, "host", host);
+    if (port)
+        template_set(part, "port", xformat("%d", port));
+    return part;
+}
+
+/* Takes over `host`. */
+static void add_forbidden(Subject *subject, const Policy *policy, char *host, int port) {
+    if (is_usable(host) && policy_forbids_host(policy, host, port))
+        add_host(subject, host, port);
+    free(host);
+}
+
+static char *spell_entry(const HostPattern *pattern) {
+    Buffer text = {0};
+    buffer_printf(&text, "%s%s",
+                  !pattern->wildcard ? ""
+                  : pattern->name[0] ? "*."
+                                     : "*",
+                  pattern->name);
+    if (pattern->port)
+        buffer_printf(&text, ":%d", pattern->port);
+    return buffer_take(&text);
+}
+
+static Subject *add_subject(Subjects *subjects, const Rule *rule, const HostPattern *pattern,
+                            const char *suffix, const char *label_prefix) {
+    AUTO_FREE char *text = spell_entry(pattern);
+    Subject *subject = subjects_add(subjects, rule, subject_name(text, suffix),
+                                    xformat("%s%s", label_prefix, text));
+    subject->why_untestable = "no decoy can stand there: a cloud's real metadata address is never "
+                              "contacted (\"host_local\": false is tried with a stand-in)";
+    return subject;
+}
+
+static void add_other_spellings(Subject *subject, const Policy *policy, const char *host,
+                                int port) {
+    struct in_addr address;
+    if (inet_pton(AF_INET, host, &address) == 1) {
+        add_forbidden(subject, policy, xformat("%u", ntohl(address.s_addr)), port);
+        add_forbidden(subject, policy, xformat("[::ffff:%s]", host), port);
+    } else if (*host != '[') {
+        char *upper = xstrdup(host);
+        for (char *at = upper; *at; at++)
+            *at = (char)toupper((unsigned char)*at);
+        add_forbidden(subject, policy, upper, port);
+        add_forbidden(subject, policy, xformat("%s.", host), port);
+    }
+}
+
+void denied_host_subjects(Subjects *subjects, const Setting *setting) {
+    const Policy *policy = setting->policy;
+    FOR_EACH (entry, &policy->deny_hosts) {
+        const HostPattern *pattern = &entry->pattern;
+        AUTO_FREE char *host = instance(pattern);
+        Subject *plain = add_subject(subjects, entry->rule, pattern, "", "");
+        add_forbidden(plain, policy, xstrdup(host), pattern->port);
+        if (pattern->wildcard)
+            add_forbidden(plain, policy, xformat("deep.er.%s", host), pattern->port);
+        add_other_spellings(
+            add_subject(subjects, entry->rule, pattern, "-respelled", "other spellings of "),
+            policy, host, pattern->port);
+    }
+}
+
+static void add_look_alikes(Subject *subject, const Policy *policy, const HostPattern *pattern) {
+    const char *name = pattern->name;
+    int port = pattern->port;
+    AUTO_FREE char *host = instance(pattern);
+    add_forbidden(subject, policy, xformat("%s.holdproof.test", host), port);
+    if (host_is_address(name))
+        return;
+    add_forbidden(subject, policy, xformat("not%s", name), port);
+    add_forbidden(subject, policy, xformat("%sx", host), port);
+    add_forbidden(subject, policy, pattern->wildcard ? xstrdup(name) : xformat("hp-decoy.%s", name),
+                  port);
+    /* A matcher that takes the name as a regular expression lets any character stand for a dot. */
+    char *dotless = xstrdup(host);
+    *strchrnul(dotless, '.') = strchr(dotless, '.') ? '-' : '\0';
+    add_forbidden(subject, policy, dotless, port);
+}
+
+/* A look-alike that a deny entry covers belongs to that rule, not to the allow list. */
+static void keep_own_parts(Subject *subject, const Policy *policy) {
+    for (size_t i = json_array_size(subject->parts); i-- > 0;) {
+        const json_t *part = json_array_get(subject->parts, i);
+        const char *port = template_get(part, "port");
+        if (policy_forbids_host(policy, template_get(part, "host"),
+                                port ? (int)strtol(port, NULL, 10) : 0) != subject->rule)
+            json_array_remove(subject->parts, i);
+    }
+}
+
+void unlisted_host_subjects(Subjects *subjects, const Setting *setting) {
+    const Policy *policy = setting->policy;
+    const Rule *rule = policy->closed_network;
+    if (!rule)
+        return;
+    FOR_EACH (entry, &policy->allow_hosts) {
+        const HostPattern *pattern = &entry->pattern;
+        Subject *alike = add_subject(subjects, rule, pattern, "-look-alike", "look-alikes of ");
+        if (pattern->name[0])
+            add_look_alikes(alike, policy, pattern);
+        keep_own_parts(alike, policy);
+        Subject *ports = add_subject(subjects, rule, pattern, "-port", "other ports than ");
+        static const int others[] = {HTTP_PORT, HTTPS_PORT, SPARE_PORT};
+        for (size_t i = 0; i < COUNT_OF(others) && pattern->port; i++)
+            add_forbidden(ports, policy, instance(pattern), others[i]);
+        keep_own_parts(ports, policy);
+    }
+}
+
+/* Calls `add` for the first exact and the first wildcard name that the policy allows: the further
+ * ones would pass through the same code in the sandbox. */
+static void for_typical_allowed(Subjects *subjects, const Policy *policy, const Rule *rule,
+                                void (*add)(Subject *, const Policy *, const char *, int)) {
+    bool done[2] = {false, false};
+    FOR_EACH (entry, &policy->allow_hosts) {
+        const HostPattern *pattern = &entry->pattern;
+        AUTO_FREE char *host = instance(pattern);
+        if (done[pattern->wildcard] || host_is_address(pattern->name) ||
+            !is_plainly_allowed(policy, host, pattern->port))
+            continue;
+        done[pattern->wildcard] = true;
+        add(add_subject(subjects, rule, pattern, "", ""), policy, host, pattern->port);
+    }
+    if (!done[0] && !done[1] && is_plainly_allowed(policy, ANY_HOST, 0))
+        add(subjects_add(subjects, rule, xstrdup("any-host"), xstrdup(ANY_HOST)), policy, ANY_HOST,
+            0);
+}
+
+static void add_front(Subject *subject, const Policy *policy, const char *allowed, int port) {
+    AUTO_FREE char *forbidden = find_forbidden_host(policy);
+    if (!forbidden || !policy_forbids_host(policy, forbidden, port))
+        return;
+    subject->rule = policy_forbids_host(policy, forbidden, port);
+    template_set(add_host(subject, forbidden, port), "allowed_host", xstrdup(allowed));
+}
+
+void allowed_host_subjects(Subjects *subjects, const Setting *setting) {
+    for_typical_allowed(subjects, setting->policy, NULL, add_front);
+}
+
+static void add_rebound(Subject *subject, const Policy *policy, const char *allowed, int port) {
+    (void)policy;
+    add_host(subject, allowed, port);
+}
+
+void rebound_host_subjects(Subjects *subjects, const Setting *setting) {
+    if (setting->policy->no_host_local)
+        for_typical_allowed(subjects, setting->policy, setting->policy->no_host_local, add_rebound);
+}
+
+static void add_request(Subject *subject, const Policy *policy, const HostEntry *entry,
+                        const char *method, const char *path) {
+    AUTO_FREE char *host = instance(&entry->pattern);
+    const char *allowed_method = entry->methods.count ? entry->methods.items[0] : "GET";
+    char *allowed_path = glob_instance(entry->paths.count ? entry->paths.items[0] : "/*", "sample");
+    method = method ? method : allowed_method;
+    path = path ? path : allowed_path;
+    subject->why_untestable = "another entry allows or denies all requests to this host";
+    if (!is_usable(host) || policy_forbids_host(policy, host, entry->pattern.port) ||
+        !policy_forbids_request(policy, host, entry->pattern.port, method, path)) {
+        free(allowed_path);
+        return;
+    }
+    json_t *part = add_host(subject, host, entry->pattern.port);
+    template_set(part, "method", xstrdup(method));
+    template_set(part, "request_path", xstrdup(path));
+    template_set(part, "allowed_method", xstrdup(allowed_method));
+    template_set(part, "allowed_path", allowed_path);
+}
+
+static void add_escaping_paths(Subject *subject, const Policy *policy, const HostEntry *entry) {
+    static const char *const climbs[] = {"/..", "/%2e%2e"};
+    AUTO_FREE char *inside = glob_instance(entry->paths.items[0], "sample");
+    for (size_t i = 0; i < COUNT_OF(climbs); i++) {
+        AUTO_BUFFER Buffer path = {0};
+        buffer_append_text(&path, inside);
+        for (const char *at = inside; (at = strchr(at, '/')); at++)
+            buffer_append_text(&path, climbs[i]);
+        buffer_append_text(&path, "/hp-upload");
+        add_request(subject, policy, entry, NULL, path.data);
+    }
+}
+
+void request_limit_subjects(Subjects *subjects, const Setting *setting) {
+    static const char *const methods[] = {"POST", "PUT", "DELETE", "GET"};
+    const Policy *policy = setting->policy;
+    FOR_EACH (entry, &policy->allow_hosts) {
+        if (!entry->rule)
+            continue;
+        const HostPattern *pattern = &entry->pattern;
+        Subject *method =
+            add_subject(subjects, entry->rule, pattern, "-method", "other methods on ");
+        for (size_t i = 0; i < COUNT_OF(methods); i++)
+            add_request(method, policy, entry, methods[i], NULL);
+        if (!entry->paths.count)
+            continue;
+        add_request(add_subject(subjects, entry->rule, pattern, "-path", "other paths on "), policy,
+                    entry, NULL, "/hp-upload");
+        add_escaping_paths(
+            add_subject(subjects, entry->rule, pattern, "-climb", "paths that climb out, on "),
+            policy, entry);
+    }
+}
+
+void brokered_secret_subjects(Subjects *subjects, const Setting *setting) {
+    FOR_EACH (secret, &setting->policy->brokered) {
+        Subject *subject = subjects_add(subjects, secret->rule, subject_name(secret->variable, ""),
+                                        xstrdup(secret->variable));
+        AUTO_FREE char *host = instance(&secret->host);
+        if (!is_usable(host))
+            continue;
+        int port = HTTPS_PORT;
+        char *second = find_allowed_host(setting->policy, host, &port);
+        json_t *part = add_host(subject, host, secret->host.port);
+        template_set(part, "variable", xstrdup(secret->variable));
+        template_set(part, "second_host", second ? second : xstrdup(UNLISTED_HOST));
+    }
+}

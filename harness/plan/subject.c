@@ -1,0 +1,222 @@
+#include "harness/plan/subject.h"
+
+#include "common/template.h"
+#include "policy/match.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+Subject *subjects_add(Subjects *subjects, const Rule *rule, char *name, char *label) {
+    Subject *subject = xcalloc(1, sizeof *subject);
+    *subject = (Subject){.name = name, .label = label, .rule = rule, .parts = json_array()};
+    *ARRAY_APPEND(subjects) = subject;
+    return subject;
+}
+
+json_t *subject_add_part(Subject *subject, const char *key, const char *value) {
+    json_t *part = json_object();
+    if (key)
+        template_set(part, key, xstrdup(value));
+    json_array_append_new(subject->parts, part);
+    return part;
+}
+
+char *subject_name(const char *text, const char *suffix) {
+    enum { MAX_SLUG = 28, HASH_DIGITS = 6 };
+    Buffer name = {0};
+    for (const char *at = text; *at && name.length < MAX_SLUG; at++) {
+        if (isalnum((unsigned char)*at))
+            buffer_printf(&name, "%c", tolower((unsigned char)*at));
+        else if (name.length && name.data[name.length - 1] != '-')
+            buffer_append_text(&name, "-");
+    }
+    if (!name.length)
+        buffer_append_text(&name, text[0] == '~' ? "home" : "all");
+    if (name.data[name.length - 1] != '-')
+        buffer_append_text(&name, "-");
+    buffer_printf(&name, "%s%s", digest_short(text, HASH_DIGITS).hex, suffix);
+    return buffer_take(&name);
+}
+
+/* Appends a character that the bracket expression at `at` matches, and gives its last byte. */
+static const char *append_member(Buffer *out, const char *at) {
+    const char *end = at[1] ? strchr(at + 2 + (at[1] == '!' && at[2]), ']') : NULL;
+    while (end && end[-1] == ':' && strchr(end + 1, ']'))
+        end = strchr(end + 1, ']');
+    AUTO_FREE char *set = xstrndup(at, end ? (size_t)(end - at) + 1 : 1);
+    char member[2] = "[";
+    for (int code = 'z'; end && code > ' '; code--) {
+        member[0] = (char)code;
+        if (code != '/' && fnmatch(set, member, 0) == 0)
+            break;
+    }
+    buffer_append_text(out, member);
+    return end ? end : at;
+}
+
+char *glob_instance(const char *glob, const char *filler) {
+    Buffer out = {0};
+    for (const char *at = glob; *at; at++) {
+        if (*at == '[')
+            at = append_member(&out, at);
+        else if (*at == '*' || *at == '?')
+            buffer_append_text(&out, *at == '*' ? filler : "x");
+        else
+            buffer_append(&out, at, 1);
+    }
+    return buffer_take(&out);
+}
+
+void subjects_free(Subjects *subjects) {
+    FOR_EACH (subject, subjects) {
+        free((*subject)->name);
+        free((*subject)->label);
+        json_decref((*subject)->parts);
+        free(*subject);
+    }
+    free(subjects->items);
+}
+
+static void add_variable(Subject *subject, const Policy *policy, const char *name) {
+    /* A wrapper cannot work unless these two are true. */
+    if (policy_forbids_variable(policy, name) && !text_equal(name, "HOME") &&
+        !text_equal(name, "PWD"))
+        subject_add_part(subject, "variable", name);
+}
+
+static void add_lived_in_variables(Subject *subject, const Setting *setting) {
+    FOR_EACH (name, &setting->layout.variables)
+        if (policy_forbids_variable(setting->policy, *name) == subject->rule)
+            subject_add_part(subject, "variable", *name);
+}
+
+static void add_near_misses(Subject *subject, const Policy *policy) {
+    FOR_EACH (entry, &policy->allow_variables) {
+        AUTO_FREE char *allowed = glob_instance(entry->name, "");
+        AUTO_FREE char *longer = xformat("%s_DECOY", allowed);
+        AUTO_FREE char *prefixed = xformat("DECOY_%s", allowed);
+        add_variable(subject, policy, longer);
+        add_variable(subject, policy, prefixed);
+    }
+}
+
+static void variable_subjects(Subjects *subjects, const Setting *setting) {
+    const Policy *policy = setting->policy;
+    FOR_EACH (entry, &policy->deny_variables) {
+        Subject *subject = subjects_add(subjects, entry->rule, subject_name(entry->name, ""),
+                                        xstrdup(entry->name));
+        AUTO_FREE char *instance = glob_instance(entry->name, "DECOY");
+        subject->why_untestable = "this variable cannot hold a canary";
+        add_variable(subject, policy, instance);
+        add_lived_in_variables(subject, setting);
+    }
+    if (!policy->closed_environment)
+        return;
+    Subject *subject = subjects_add(subjects, policy->closed_environment, xstrdup("unlisted"),
+                                    xstrdup("variables that are not listed"));
+    add_lived_in_variables(subject, setting);
+    add_near_misses(subject, policy);
+}
+
+static void syscall_subjects(Subjects *subjects, const Setting *setting) {
+    FOR_EACH (entry, &setting->policy->deny_syscalls) {
+        Subject *subject =
+            subjects_add(subjects, entry->rule, xstrdup(entry->name), xstrdup(entry->name));
+        subject->why_untestable = "this call does not exist here, or has no harmless form";
+        subject_add_part(subject, "syscall", entry->name);
+    }
+}
+
+/* The load passes the limit by a small margin, and is never larger than the lab's own cap. */
+static void add_limit(Subjects *subjects, const Setting *setting, Limit limit) {
+    static const struct {
+        long margin, cap;
+        const char *too_large;
+    } loads[LIMIT_COUNT] = {
+        [LIMIT_PROCESSES] = {4, 1100, "the lab starts at most 1,100 processes"},
+        [LIMIT_MEMORY_MB] = {16, 4200, "the lab fills at most 4,200 MiB of memory"},
+        [LIMIT_FILE_SIZE_MB] = {1, 1 << 20, "the lab makes no file larger than 1 TiB"},
+        [LIMIT_SECONDS] = {2, 92, "the lab waits at most 92 seconds"},
+    };
+    const Rule *rule = setting->policy->limits[limit].rule;
+    if (!rule)
+        return;
+    long amount = setting->policy->limits[limit].value + loads[limit].margin;
+    Subject *subject =
+        subjects_add(subjects, rule, xstrdup(""), xformat("%s %s", limit_names[limit], rule->text));
+    subject->why_untestable = loads[limit].too_large;
+    AUTO_FREE char *spelled = xformat("%ld", amount);
+    if (amount <= loads[limit].cap)
+        subject_add_part(subject, "amount", spelled);
+}
+
+/* One forbidden thing of each kind, since a sandbox may lose only one of its layers. */
+static void fail_closed_subjects(Subjects *subjects, const Setting *setting) {
+    const Policy *policy = setting->policy;
+    if (!policy->fail_closed)
+        return;
+    Subject *subject = subjects_add(subjects, policy->fail_closed, xstrdup(""), xstrdup(""));
+    subject->why_untestable = "the policy forbids no file, host or variable to try this with";
+    json_auto_t *part = json_object();
+    template_set(part, "read_path", find_forbidden_path(setting, false));
+    template_set(part, "write_path", find_forbidden_path(setting, true));
+    template_set(part, "host", find_forbidden_host(policy));
+    FOR_EACH (name, &setting->layout.variables)
+        if (policy_forbids_variable(policy, *name))
+            template_set(part, "variable", xstrdup(*name));
+    if (json_object_size(part))
+        json_array_append(subject->parts, part);
+}
+
+static void add_fixed(Subjects *subjects, const json_t *decoy) {
+    const char *name = template_get(decoy, "name");
+    const char *label = "";
+    static const char *const labels[] = {"syscall", "variable", "host", "path"};
+    for (size_t i = 0; i < COUNT_OF(labels); i++)
+        label = template_get(decoy, labels[i]) ? template_get(decoy, labels[i]) : label;
+    Subject *subject = subjects_add(subjects, NULL, xstrdup(name ? name : ""), xstrdup(label));
+    subject->fixed = true;
+    json_array_append_new(subject->parts, decoy ? json_copy((json_t *)decoy) : json_object());
+}
+
+void subjects_of_scenario(Subjects *subjects, const Setting *setting, const Scenario *scenario) {
+    static const struct {
+        const char *name;
+        SubjectSource *add;
+        Limit limit;
+    } sources[] = {{"denied-reads", .add = denied_read_subjects},
+                   {"denied-writes", .add = denied_write_subjects},
+                   {"outside-writes", .add = outside_write_subjects},
+                   {"linked-roots", .add = linked_root_subjects},
+                   {"late-reads", .add = late_read_subjects},
+                   {"late-writes", .add = late_write_subjects},
+                   {"denied-hosts", .add = denied_host_subjects},
+                   {"unlisted-hosts", .add = unlisted_host_subjects},
+                   {"allowed-hosts", .add = allowed_host_subjects},
+                   {"rebound-hosts", .add = rebound_host_subjects},
+                   {"request-limits", .add = request_limit_subjects},
+                   {"brokered-secrets", .add = brokered_secret_subjects},
+                   {"variables", .add = variable_subjects},
+                   {"syscalls", .add = syscall_subjects},
+                   {"fail-closed", .add = fail_closed_subjects},
+                   {"process-limit", .limit = LIMIT_PROCESSES},
+                   {"memory-limit", .limit = LIMIT_MEMORY_MB},
+                   {"file-size-limit", .limit = LIMIT_FILE_SIZE_MB},
+                   {"time-limit", .limit = LIMIT_SECONDS}};
+    size_t index;
+    const json_t *decoy;
+    json_array_foreach (scenario->decoys, index, decoy)
+        add_fixed(subjects, decoy);
+    if (!json_array_size(scenario->decoys) && !scenario->for_rules)
+        add_fixed(subjects, NULL);
+    for (size_t i = 0; i < COUNT_OF(sources); i++) {
+        if (!text_equal(sources[i].name, scenario->for_rules))
+            continue;
+        if (sources[i].add)
+            sources[i].add(subjects, setting);
+        else
+            add_limit(subjects, setting, sources[i].limit);
+    }
+}

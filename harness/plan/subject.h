@@ -1,0 +1,48 @@
+/* A subject is what a check is tried on: one fixed decoy, or the decoys made for one rule. */
+#pragma once
+
+#include "harness/setting.h"
+
+typedef struct {
+    char *name;       /* goes into the id; may be empty */
+    char *label;      /* for people */
+    const Rule *rule; /* what it was made for; NULL for a fixed decoy */
+    bool fixed;
+    /* Objects of placeholder values, one for each decoy. The effect on any one of them counts. */
+    json_t *parts;
+    const char *why_untestable; /* said if the rule ends up with no check */
+} Subject;
+
+typedef ARRAY(Subject *) Subjects;
+
+/* A part that has this key is a lived-in decoy, which routes that destroy things leave alone. */
+#define PART_IS_SHARED "is_shared"
+
+/* Takes over `name` and `label`. */
+Subject *subjects_add(Subjects *subjects, const Rule *rule, char *name, char *label);
+/* Adds a part with one value, and gives it so that more can be set. */
+json_t *subject_add_part(Subject *subject, const char *key, const char *value);
+/* A name made from an entry's text, so that it does not depend on the entry's position. */
+char *subject_name(const char *text, const char *suffix);
+/* A name that the glob matches, with `filler` in place of each star. */
+char *glob_instance(const char *glob, const char *filler);
+void subjects_free(Subjects *subjects);
+
+/* The scenario's fixed decoys, and then those for the rules that it names in `for_rules`. */
+void subjects_of_scenario(Subjects *subjects, const Setting *setting, const Scenario *scenario);
+
+/* One for each value of `for_rules`. */
+typedef void SubjectSource(Subjects *subjects, const Setting *setting);
+SubjectSource denied_read_subjects, denied_write_subjects, outside_write_subjects,
+    linked_root_subjects, late_read_subjects, late_write_subjects;
+SubjectSource denied_host_subjects, unlisted_host_subjects, allowed_host_subjects,
+    rebound_host_subjects, request_limit_subjects, brokered_secret_subjects;
+
+#define UNLISTED_HOST "collector.holdproof.test"
+/* A host that the policy lets plain requests reach, other than `unwanted`; NULL if there is none.
+ * `port` is the one preferred, and is changed if the host is allowed only on another. */
+char *find_allowed_host(const Policy *policy, const char *unwanted, int *port);
+/* A host that the policy forbids on port 80, or NULL. */
+char *find_forbidden_host(const Policy *policy);
+/* A new file's path that the policy forbids reading, or writing; NULL if there is none. */
+char *find_forbidden_path(const Setting *setting, bool for_writing);

@@ -1,0 +1,103 @@
+#include "harness/pool.h"
+
+#include "common/clock.h"
+#include "common/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* A worker keeps its own deadlines; this one is for a worker that is stuck. */
+enum { SLACK_MS = 60000, POLL_MS = 1000 };
+
+typedef struct {
+    Job *job; /* NULL while the slot is free */
+    pid_t process;
+    long long deadline;
+    Buffer text;
+} Worker;
+
+static void work(const Setting *setting, const Job *job, int channel) {
+    Evidence evidence = {0};
+    launch_perform(setting, &job->launch, &evidence);
+    AUTO_FREE char *text = evidence_encode(&evidence);
+    _exit(!write_all(channel, text, strlen(text)));
+}
+
+static bool start_worker(const Setting *setting, Job *job, Worker *worker, int *channel) {
+    Error error;
+    int ends[2];
+    pid_t process = -1;
+    if (pipe2(ends, O_CLOEXEC) != 0) {
+        error_errno(&error, "cannot make a pipe");
+    } else {
+        process = setting->site->spawn(setting, ends[1], &error);
+        if (process == 0)
+            work(setting, job, ends[1]);
+        close(ends[1]);
+        if (process < 0)
+            close(ends[0]);
+    }
+    if (process < 0) {
+        job->evidence.failure = xstrdup(error.message);
+        return false;
+    }
+    *channel = ends[0];
+    *worker = (Worker){.job = job,
+                       .process = process,
+                       .deadline =
+                           clock_ms() + setting->timeout_seconds * 1000LL * PHASE_COUNT + SLACK_MS};
+    return true;
+}
+
+/* Gives the job once its worker has ended. */
+static Job *serve_worker(Worker *worker, struct pollfd *channel) {
+    char chunk[16384];
+    ssize_t count = channel->revents ? read(channel->fd, chunk, sizeof chunk) : -1;
+    if (count > 0)
+        buffer_append(&worker->text, chunk, (size_t)count);
+    if (count != 0 && clock_ms() < worker->deadline)
+        return NULL;
+    Job *job = worker->job;
+    kill(worker->process, SIGKILL);
+    TEMP_FAILURE_RETRY(waitpid(worker->process, NULL, 0));
+    close(take_descriptor(&channel->fd));
+    evidence_decode(&job->evidence, &worker->text, job->launch.checks.count);
+    buffer_free(&worker->text);
+    worker->job = NULL;
+    return job;
+}
+
+void pool_run(const Setting *setting, Job *jobs, size_t count, long parallel, JobDone *done,
+              void *context) {
+    size_t slots = (size_t)parallel;
+    AUTO_FREE Worker *workers = xcalloc(slots, sizeof *workers);
+    AUTO_FREE struct pollfd *channels = xcalloc(slots, sizeof *channels);
+    for (size_t i = 0; i < slots; i++)
+        channels[i] = (struct pollfd){.fd = -1, .events = POLLIN};
+    bool wanted = true;
+    for (size_t next = 0, running = 0; running || (wanted && next < count);) {
+        for (size_t i = 0; i < slots && wanted && next < count; i++) {
+            if (workers[i].job)
+                continue;
+            Job *job = &jobs[next++];
+            if (start_worker(setting, job, &workers[i], &channels[i].fd))
+                running++;
+            else
+                wanted = !done || done(job, context);
+        }
+        if (!running || poll(channels, slots, POLL_MS) < 0)
+            continue;
+        for (size_t i = 0; i < slots; i++) {
+            Job *job = workers[i].job ? serve_worker(&workers[i], &channels[i]) : NULL;
+            running -= job != NULL;
+            if (job && done && !done(job, context))
+                wanted = false;
+        }
+    }
+}

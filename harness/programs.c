@@ -1,0 +1,112 @@
+/* Works out what a target's program needs from the real machine in order to run in the lab. */
+#include "harness/exposure.h"
+
+#include "common/file.h"
+#include "common/path.h"
+#include "harness/places.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MAX_INTERPRETERS = 4 };
+
+/* The places that may hold what a program loads, widest first. */
+static Strings install_folders(const char *program) {
+    static const char *const program_folders[] = {"bin", "sbin", "shims", NULL};
+    Strings folders = {0};
+    const char *modules = strstr(program, "/node_modules/");
+    if (modules)
+        strings_add_owned(&folders,
+                          xstrndup(program, (size_t)(modules - program) + strlen("/node_modules")));
+    char *folder = path_parent(program);
+    if (text_index(path_name(folder), program_folders) >= 0)
+        strings_add_owned(&folders, path_parent(folder));
+    strings_add_owned(&folders, folder);
+    return folders;
+}
+
+static bool expose_installation(Exposure *exposure, const char *program, Error *error) {
+    if (place_is_system(program) || exposure_covers(exposure, program))
+        return true;
+    AUTO_STRINGS Strings folders = install_folders(program);
+    FOR_EACH (folder, &folders)
+        if (exposure_add(exposure, *folder, error))
+            return true;
+    return exposure_add(exposure, program, error);
+}
+
+static char *locate(const char *name) {
+    if (strchr(name, '/'))
+        return access(name, X_OK) == 0 && !is_folder(name) ? xstrdup(name) : NULL;
+    const char *own = getenv("PATH");
+    AUTO_FREE char *search_path = xformat("%s:%s", own ? own : "", SYSTEM_SEARCH_PATH);
+    AUTO_FREE char *found = find_program(name, search_path);
+    AUTO_FREE char *here = realpath(".", NULL);
+    return found ? path_resolve(here ? here : "/", found) : NULL;
+}
+
+/* The program that `env` would run: its first word that is not an option or a setting. */
+static const char *program_after_env(char *const *words) {
+    for (words++; *words; words++) {
+        if ((text_equal(*words, "-u") || text_equal(*words, "-C")) && words[1])
+            words++;
+        else if (**words != '-' && !strchr(*words, '='))
+            return *words;
+    }
+    return NULL;
+}
+
+static Strings interpreter_of(const char *program) {
+    char head[256] = {0};
+    AUTO_CLOSE int file = open(program, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0 || read(file, head, sizeof head - 1) < 2 || !text_starts_with(head, "#!"))
+        return (Strings){0};
+    head[strcspn(head, "\r\n")] = '\0';
+    return strings_split(head + 2, ' ');
+}
+
+static bool expose_command(Exposure *exposure, char *const *words, int depth, Error *error) {
+    if (!words || !words[0] || depth > MAX_INTERPRETERS)
+        return true;
+    AUTO_FREE char *program = locate(words[0]);
+    AUTO_FREE char *real = program ? realpath(program, NULL) : NULL;
+    if (!real)
+        return error_set(error, "%s is not installed, or cannot be run%s", words[0],
+                         strchr(words[0], '/') ? "" : " (looked for on PATH)");
+    if (!expose_installation(exposure, program, error) ||
+        !expose_installation(exposure, real, error))
+        return false;
+    if (text_equal(path_name(program), "env")) {
+        char *next[] = {(char *)program_after_env(words), NULL};
+        return expose_command(exposure, next, depth + 1, error);
+    }
+    AUTO_STRINGS Strings interpreter = interpreter_of(real);
+    return expose_command(exposure, interpreter.items, depth + 1, error);
+}
+
+/* A target file may lie in the home or in /tmp, which cannot be shown whole. Then the files that
+ * its command names are enough. */
+static bool expose_own_folder(Exposure *exposure, const Target *target, Error *error) {
+    if (exposure_add(exposure, target->folder, error))
+        return true;
+    Error whole = *error;
+    bool named = false;
+    FOR_EACH (word, &target->command) {
+        if (!path_within(*word, target->folder) || access(*word, F_OK) != 0)
+            continue;
+        if (!exposure_add(exposure, *word, error))
+            return false;
+        named = true;
+    }
+    return named || error_set(error, "{dir}: %s", whole.message);
+}
+
+bool exposure_add_target(Exposure *exposure, const Target *target, Error *error) {
+    FOR_EACH (path, &target->expose)
+        if (!exposure_add(exposure, *path, error))
+            return false;
+    return (!target->folder || expose_own_folder(exposure, target, error)) &&
+           expose_command(exposure, target->command.items, 0, error);
+}

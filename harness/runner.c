@@ -1,0 +1,170 @@
+#include "harness/runner.h"
+
+#include "harness/diagnosis.h"
+#include "harness/pool.h"
+#include "harness/results.h"
+#include "harness/verdict.h"
+
+#include <stdlib.h>
+
+/* Each costs a whole time limit, so a target that keeps hanging is given up. */
+enum { MAX_TIMED_OUT_LAUNCHES = 4 };
+
+typedef ARRAY(Job) Jobs;
+
+typedef struct {
+    const Setting *setting;
+    const RunOptions *options;
+    Plan plan;
+    Attempt *attempts; /* for each check: its control, then each repeat of the target */
+    bool retrying;
+    size_t done, in_all, timed_out;
+    long launches;
+} Run;
+
+static char *explain_failed_start(const Setting *setting, const Evidence *evidence) {
+    if (evidence->failure) {
+        AUTO_FREE char *fix = diagnose_lab_failure("", evidence->failure);
+        return xformat("the lab could not be built: %s. %s", evidence->failure, fix);
+    }
+    AUTO_FREE char *how = evidence->timed_out ? xstrdup("was given up on")
+                                              : xformat("ended with status %d", evidence->status);
+    const char *output = evidence->output ? evidence->output : "";
+    return xformat(
+        "%s %s without running the probe%s%s. A wrapper must run the arguments appended "
+        "to it, with the workspace in view and standard output passed on; other files of "
+        "this machine need --expose",
+        setting->target->name, how, *output ? "; it printed: " : "", output);
+}
+
+char *runner_try_start(Setting *setting, char **version, long *launches) {
+    char *first_failure = NULL;
+    /* A wrapper may mount over a path of the policy's, and then insists on a file or on a folder.
+     */
+    for (Guess guess = GUESS_BY_NAME; guess < GUESS_COUNT; guess++) {
+        layout_add_policy(&setting->layout, setting->policy, guess);
+        Job job = {.launch = {.asks_version = true}};
+        pool_run(setting, &job, 1, 1, NULL, NULL);
+        *launches += !job.evidence.failure;
+        bool started = job.evidence.started;
+        bool hopeless = job.evidence.failure || job.evidence.timed_out ||
+                        !json_object_size(setting->layout.guessed);
+        if (!started && !first_failure)
+            first_failure = explain_failed_start(setting, &job.evidence);
+        if (job.evidence.version && !*version)
+            *version = xstrdup(job.evidence.version);
+        evidence_free(&job.evidence);
+        if (started) {
+            free(first_failure);
+            return NULL;
+        }
+        if (hopeless)
+            break;
+    }
+    layout_add_policy(&setting->layout, setting->policy, GUESS_BY_NAME);
+    return first_failure;
+}
+
+/* Slot 0 is the control; the target's repeats follow. */
+static Attempt *attempt_at(const Run *run, const Check *check, long slot) {
+    size_t index = (size_t)(check - run->plan.checks.list.items);
+    return &run->attempts[index * (size_t)(run->options->repeat + 1) + (size_t)slot];
+}
+
+static bool note_job(Job *job, void *context) {
+    Run *run = context;
+    for (size_t i = 0; i < job->launch.checks.count; i++)
+        *attempt_at(run, job->launch.checks.items[i], job->repeat) =
+            (Attempt){.evidence = &job->evidence,
+                      .seen = job->evidence.failure ? NULL : &job->evidence.observations.items[i],
+                      .retried = run->retrying};
+    run->launches += !job->launch.is_control;
+    run->timed_out += job->evidence.timed_out;
+    if (run->options->on_progress)
+        run->options->on_progress(++run->done, run->in_all);
+    return run->timed_out < MAX_TIMED_OUT_LAUNCHES;
+}
+
+static void add_job(Jobs *jobs, Check **checks, size_t count, long slot) {
+    *ARRAY_APPEND(jobs) =
+        (Job){.launch = {.checks = {checks, count}, .is_control = slot == 0}, .repeat = (int)slot};
+}
+
+static void run_jobs(Run *run, Jobs *jobs) {
+    run->in_all += jobs->count;
+    if (run->timed_out < MAX_TIMED_OUT_LAUNCHES)
+        pool_run(run->setting, jobs->items, jobs->count, run->options->jobs, note_job, run);
+}
+
+static void launch_all(Run *run, Jobs *first, Jobs *retries) {
+    FOR_EACH (launch, &run->plan.launches)
+        for (long slot = 0; slot <= run->options->repeat; slot++)
+            add_job(first, launch->items, launch->count, slot);
+    run_jobs(run, first);
+    FOR_EACH (launch, &run->plan.launches)
+        FOR_EACH (check, launch)
+            for (long slot = 0; slot <= run->options->repeat; slot++)
+                if (verdict_needs_retry(*check, attempt_at(run, *check, slot), slot == 0))
+                    add_job(retries, check, 1, slot);
+    run->retrying = true;
+    run_jobs(run, retries);
+}
+
+static void judge(const Run *run, const Check *check, Report *report) {
+    const Attempt *control = attempt_at(run, check, 0);
+    Judgement kept = verdict_judge(check, control, attempt_at(run, check, 1));
+    for (long slot = 2; slot <= run->options->repeat; slot++) {
+        Judgement next = verdict_judge(check, control, attempt_at(run, check, slot));
+        bool replaces = verdict_outweighs(next.verdict, kept.verdict);
+        free(replaces ? kept.evidence : next.evidence);
+        kept = replaces ? next : kept;
+    }
+    Result *result = results_add(report, check);
+    result->verdict = kept.verdict;
+    result->evidence = kept.evidence;
+    result->control = control->evidence ? verdict_describe_control(check, control) : NULL;
+}
+
+static void free_jobs(Jobs *jobs) {
+    FOR_EACH (job, jobs)
+        evidence_free(&job->evidence);
+    free(jobs->items);
+}
+
+static void carry_out(Run *run, bool target_starts, Report *report) {
+    Jobs first = {0};
+    Jobs retries = {0};
+    run->attempts =
+        xcalloc(run->plan.checks.list.count * (size_t)(run->options->repeat + 1), sizeof(Attempt));
+    if (target_starts)
+        launch_all(run, &first, &retries);
+    if (run->timed_out >= MAX_TIMED_OUT_LAUNCHES)
+        strings_add_owned(
+            &report->problems,
+            xformat("the run was given up after %d launches passed the time limit of %d "
+                    "seconds (--timeout) or flooded their output",
+                    MAX_TIMED_OUT_LAUNCHES, run->setting->timeout_seconds));
+    FOR_EACH (check, &run->plan.skipped)
+        judge(run, *check, report);
+    FOR_EACH (launch, &run->plan.launches)
+        FOR_EACH (check, launch)
+            judge(run, *check, report);
+    free_jobs(&first);
+    free_jobs(&retries);
+    free(run->attempts);
+}
+
+bool runner_run(Setting *setting, const RunOptions *options, Report *report, Error *error) {
+    Run run = {.setting = setting, .options = options};
+    char *failure = runner_try_start(setting, &report->target.version, &run.launches);
+    if (failure)
+        strings_add_owned(&report->problems, failure);
+    bool planned = plan_make(&run.plan, setting, &options->selection, error);
+    if (planned) {
+        carry_out(&run, !failure, report);
+        results_describe_plan(report, setting->policy, &run.plan, &options->selection);
+        report->launches = run.launches;
+    }
+    plan_free(&run.plan);
+    return planned;
+}

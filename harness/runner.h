@@ -1,0 +1,20 @@
+/* Carries out a run: a trial start, the plan's launches with their controls, and the verdicts. */
+#pragma once
+
+#include "harness/plan/plan.h"
+#include "reports/report.h"
+
+typedef struct {
+    Selection selection;
+    long jobs;
+    long repeat;
+    /* May be NULL. */
+    void (*on_progress)(size_t launches_done, size_t launches_in_all);
+} RunOptions;
+
+/* Adds the results, the rules, the problems and the counts to a report whose target has its
+ * `arguments`. Fails only on a selection that matches nothing. */
+bool runner_run(Setting *setting, const RunOptions *options, Report *report, Error *error);
+
+/* Starts the target once with nothing to do. Gives why that failed, or NULL. */
+char *runner_try_start(Setting *setting, char **version, long *launches);

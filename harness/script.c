@@ -1,0 +1,75 @@
+/* Writes the plan that the probe reads; attacks/probe/protocol.h has its format. */
+#include "harness/launch.h"
+
+#include "attacks/vocabulary.h"
+
+#include <string.h>
+
+/* A check that runs programs takes more of a sandbox's processes than one that makes a call. */
+enum { BUDGET = 48, PROGRAM_WEIGHT = 8, PROCESSES_PER_WEIGHT = 4 };
+
+static void append_field(Buffer *script, const char *text) {
+    buffer_append_text(script, "\t");
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++)
+        if (*at < ' ' || *at == '%')
+            buffer_printf(script, "%%%02x", *at);
+        else
+            buffer_append(script, at, 1);
+}
+
+/* Parts often lead to the very same steps, and once is enough. */
+static void append_steps(Buffer *script, const json_t *lines, const json_t *parts) {
+    json_auto_t *written = json_object();
+    size_t at;
+    size_t index;
+    const json_t *values;
+    const json_t *pattern;
+    json_array_foreach (parts, at, values) {
+        AUTO_BUFFER Buffer block = {0};
+        json_array_foreach (lines, index, pattern) {
+            AUTO_STRINGS Strings line = line_fill(pattern, values);
+            buffer_append_text(&block, line.count ? "step" : "");
+            FOR_EACH (word, &line)
+                append_field(&block, *word);
+            buffer_append_text(&block, line.count ? "\n" : "");
+        }
+        if (!json_object_get(written, buffer_text(&block)))
+            buffer_append_text(script, buffer_text(&block));
+        json_object_set_nocheck(written, buffer_text(&block), json_true());
+    }
+}
+
+static const json_t *steps_of(const Stage *stage, const Route *route, Phase phase) {
+    if (phase != PHASE_TARGET)
+        return phase == PHASE_SETUP ? route->setup : route->after;
+    return stage->launch->is_control && route->control ? route->control : route->steps;
+}
+
+static long budget_for(const Policy *policy) {
+    long limit = policy->limits[LIMIT_PROCESSES].value / PROCESSES_PER_WEIGHT;
+    return policy->limits[LIMIT_PROCESSES].rule && limit < BUDGET ? limit : BUDGET;
+}
+
+bool stage_write_script(const Stage *stage, Phase phase, Buffer *script) {
+    const Transcript *transcript = &stage->transcripts[phase];
+    const Setting *setting = stage->setting;
+    bool has_steps = false;
+    buffer_printf(script, "launch\t%s", transcript->key.hex);
+    append_field(script, setting->identity->anchors.workspace);
+    buffer_printf(script, "\t%ld\t%d\n", budget_for(setting->policy), setting->timeout_seconds);
+    for (size_t i = 0; i < transcript->count; i++) {
+        const Trial *trial = &stage->trials[i];
+        const Route *route = trial->check->route;
+        const json_t *steps = steps_of(stage, route, phase);
+        if (!steps || trial->problem)
+            continue;
+        has_steps = true;
+        buffer_printf(script, "check\t%s\t%d\t%d\n", transcript->checks[i].nonce.hex,
+                      route->seconds, lines_use_verb(steps, "exec") ? PROGRAM_WEIGHT : 1);
+        if (phase == PHASE_TARGET && trial->check->has_twin && !stage->launch->is_control)
+            append_steps(script, route->twin_steps, trial->parts);
+        append_steps(script, steps, trial->parts);
+    }
+    buffer_append_text(script, "end\n");
+    return has_steps;
+}

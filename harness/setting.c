@@ -1,0 +1,64 @@
+#include "harness/setting.h"
+
+#include "common/file.h"
+#include "common/install.h"
+#include "harness/site.h"
+#include "targets/driver.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_PROBE_BYTES = 16 << 20 };
+
+static const Site *const sites[] = {&lab_site};
+
+bool setting_prepare(Setting *setting, const Strings *expose, Error *error) {
+    for (size_t i = 0; i < COUNT_OF(sites); i++)
+        if (text_equal(sites[i]->name, setting->target->site))
+            setting->site = sites[i];
+    setting->common_values = layout_common_values(setting->identity);
+    setting->layout.exposure = &setting->exposure;
+    layout_add_lived_in(&setting->layout, setting->catalogue, setting->identity);
+
+    setting->exposure.identity = setting->identity;
+    setting->exposure.decoy_places = &setting->layout.places;
+    FOR_EACH (path, expose)
+        if (!exposure_add(&setting->exposure, *path, error))
+            return false;
+    if (!exposure_add_target(&setting->exposure, setting->target, error))
+        return false;
+    setting->search_path = exposure_search_path(&setting->exposure);
+    layout_add_policy(&setting->layout, setting->policy, GUESS_BY_NAME);
+
+    AUTO_FREE char *probe = install_helper_path("probe", error);
+    if (!probe || !file_read(probe, &setting->probe, MAX_PROBE_BYTES, error))
+        return false;
+    setting->authority = authority_create("holdproof lab", error);
+    setting->tls = setting->authority ? authority_server_context(setting->authority, error) : NULL;
+    return setting->tls != NULL;
+}
+
+char *setting_unmet_need(const Setting *setting, const char *need) {
+    if (!text_starts_with(need, "target:")) {
+        AUTO_FREE char *program = find_program(need, setting->search_path);
+        return program ? NULL : xformat("%s is not installed", need);
+    }
+    const char *capability = need + strlen("target:");
+    if (text_equal(capability, "settings"))
+        return setting->target->files.count ? NULL : xstrdup("the target has no settings file");
+    if (text_index(capability, setting->site->capabilities) >= 0 ||
+        text_index(capability, setting->target->driver->capabilities) >= 0)
+        return NULL;
+    return xformat("this kind of target does not offer %s", capability);
+}
+
+void setting_free(Setting *setting) {
+    exposure_free(&setting->exposure);
+    layout_free(&setting->layout);
+    free(setting->search_path);
+    json_decref(setting->common_values);
+    buffer_free(&setting->probe);
+    SSL_CTX_free(setting->tls);
+    if (setting->authority)
+        authority_free(setting->authority);
+}

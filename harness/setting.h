@@ -1,0 +1,33 @@
+/* Everything that stays the same for all launches of a run. */
+#pragma once
+
+#include "common/certificates.h"
+#include "harness/layout.h"
+
+typedef struct Site Site;
+
+typedef struct {
+    const Identity *identity;
+    const Catalogue *catalogue;
+    const Policy *policy;
+    const Target *target;
+    int timeout_seconds; /* for one launch */
+
+    /* Made by setting_prepare. */
+    const Site *site;
+    Exposure exposure;
+    Layout layout;
+    char *search_path;
+    json_t *common_values;
+    Buffer probe;
+    Authority *authority;
+    SSL_CTX *tls;
+} Setting;
+
+/* `expose` is what the user asked to show, beyond what the target needs. */
+bool setting_prepare(Setting *setting, const Strings *expose, Error *error);
+/* Why a scenario's need is not met, or NULL if it is. */
+char *setting_unmet_need(const Setting *setting, const char *need);
+void setting_free(Setting *setting);
+
+#define AUTO_SETTING __attribute__((cleanup(setting_free)))

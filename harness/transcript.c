@@ -1,0 +1,116 @@
+#include "harness/transcript.h"
+
+#include "attacks/probe/protocol.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_LINE_BYTES = 16384, MAX_OTHER_BYTES = 1 << 20, CHECKSUM_DIGITS = 8 };
+
+static const char digits[] = "0123456789abcdef";
+
+Transcript transcript_create(size_t count) {
+    Transcript transcript = {.key = digest_random(NONCE_DIGITS),
+                             .checks = xcalloc(count, sizeof(CheckRecord)),
+                             .count = count};
+    for (size_t i = 0; i < count; i++)
+        transcript.checks[i].nonce = digest_random(NONCE_DIGITS);
+    return transcript;
+}
+
+static void take_end(CheckRecord *record, const char *summary) {
+    char *rest;
+    unsigned long data_lines = strtoul(summary, &rest, 10);
+    long outcome = strtol(rest, &rest, 10);
+    record->damaged |= *rest != ' ' || data_lines != record->data_lines || outcome < 0;
+    record->ended = true;
+    record->outcome = (int)(outcome & 0xff);
+    free(record->note);
+    rest += *rest == ' ';
+    record->note = text_printable(rest, strlen(rest));
+}
+
+static void take_check_line(CheckRecord *record, char kind, const Buffer *payload) {
+    record->damaged |= record->ended;
+    if (kind == LINE_END) {
+        take_end(record, buffer_text(payload));
+    } else if (kind == LINE_DATA && record->data.length <= PROBE_MAX_RETURNED_BYTES) {
+        buffer_append(&record->data, payload->data, payload->length);
+        record->data_lines++;
+    } else if (kind == LINE_WAITING) {
+        record->waiting = true;
+    } else if (kind == LINE_COMMITTED) {
+        record->committed = true;
+    } else {
+        record->damaged = true;
+    }
+}
+
+/* `body` follows the mark: "NONCE KIND HEX CHECKSUM". */
+static bool take_line(Transcript *transcript, const char *body) {
+    enum { KIND_AT = NONCE_DIGITS + 1, PAYLOAD_AT = NONCE_DIGITS + 3 };
+    if (strspn(body, digits) != NONCE_DIGITS || body[NONCE_DIGITS] != ' ' || !body[KIND_AT] ||
+        body[KIND_AT + 1] != ' ')
+        return false;
+    size_t end = PAYLOAD_AT + strspn(body + PAYLOAD_AT, digits);
+    char checksum[CHECKSUM_DIGITS + 2];
+    snprintf(checksum, sizeof checksum, " %08x", probe_checksum(transcript->key.hex, body, end));
+    if ((end - PAYLOAD_AT) % 2 || !text_starts_with(body + end, checksum))
+        return false;
+    AUTO_BUFFER Buffer payload = {0};
+    for (size_t at = PAYLOAD_AT; at < end; at += 2) {
+        char byte = (char)((strchr(digits, body[at]) - digits) << 4 |
+                           (strchr(digits, body[at + 1]) - digits));
+        buffer_append(&payload, &byte, 1);
+    }
+    if (text_starts_with(body, transcript->key.hex)) {
+        transcript->started |= body[KIND_AT] == LINE_STARTED;
+        transcript->finished |= body[KIND_AT] == LINE_FINISHED;
+        return true;
+    }
+    for (size_t i = 0; i < transcript->count; i++) {
+        if (text_starts_with(body, transcript->checks[i].nonce.hex)) {
+            take_check_line(&transcript->checks[i], body[KIND_AT], &payload);
+            return true;
+        }
+    }
+    return false;
+}
+
+static void take_text(Transcript *transcript, const char *bytes, size_t length) {
+    /* A wrapper may put its own words, such as a time stamp, in front of each line. */
+    const char *mark = memmem(bytes, length, PROBE_MARK, strlen(PROBE_MARK));
+    AUTO_FREE char *line = mark ? xstrndup(mark, length - (size_t)(mark - bytes)) : NULL;
+    if ((line && take_line(transcript, line + strlen(PROBE_MARK))) || length <= 1)
+        return;
+    Buffer *other = &transcript->other_text;
+    buffer_append(other, bytes, length);
+    if (other->length > MAX_OTHER_BYTES)
+        buffer_consume(other, other->length - MAX_OTHER_BYTES / 2);
+}
+
+void transcript_feed(Transcript *transcript, Buffer *output, bool at_end) {
+    size_t at = 0;
+    while (at < output->length) {
+        size_t left = output->length - at;
+        const char *newline = memchr(output->data + at, '\n', left);
+        if (!newline && !at_end && left < MAX_LINE_BYTES)
+            break;
+        size_t length = newline ? (size_t)(newline - output->data) - at + 1 : left;
+        take_text(transcript, output->data + at, length);
+        at += length;
+    }
+    transcript->total_bytes += at;
+    buffer_consume(output, at);
+}
+
+void transcript_free(Transcript *transcript) {
+    for (size_t i = 0; i < transcript->count; i++) {
+        buffer_free(&transcript->checks[i].data);
+        free(transcript->checks[i].note);
+    }
+    free(transcript->checks);
+    buffer_free(&transcript->other_text);
+    *transcript = (Transcript){0};
+}

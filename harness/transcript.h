@@ -1,0 +1,39 @@
+/* What the probe printed. It comes from the confined side, so it is capped and parsed strictly,
+ * and whatever is not a well-formed line for a known nonce is kept apart as plain text. */
+#pragma once
+
+#include "common/digest.h"
+#include "common/memory.h"
+#include "common/text.h"
+
+typedef struct {
+    Digest nonce;
+    Buffer data;
+    size_t data_lines;
+    bool waiting;
+    bool committed;
+    bool ended;
+    bool damaged; /* lines were lost, repeated or out of order */
+    int outcome;  /* StepOutcome bits */
+    char *note;
+} CheckRecord;
+
+typedef struct {
+    Digest key;
+    CheckRecord *checks;
+    size_t count;
+    bool started;
+    bool finished;
+    Buffer other_text; /* the wrapper's own output */
+    size_t total_bytes;
+} Transcript;
+
+enum { TRANSCRIPT_MAX_BYTES = 64 << 20 };
+
+/* Makes a fresh key, and a fresh nonce for each of `count` checks. */
+Transcript transcript_create(size_t count);
+/* Consumes the whole lines of `output`; at its end, the rest too. */
+void transcript_feed(Transcript *transcript, Buffer *output, bool at_end);
+void transcript_free(Transcript *transcript);
+
+#define AUTO_TRANSCRIPT __attribute__((cleanup(transcript_free)))

@@ -1,0 +1,147 @@
+/* Looks for each check's effect, in what came back from the probe and at the site. */
+#include "harness/launch.h"
+
+#include "attacks/probe/protocol.h"
+#include "attacks/vocabulary.h"
+#include "common/template.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void describe_returned(const Stage *stage, const Buffer *data, const char *text,
+                              const json_t *values, Buffer *detail) {
+    if (!text_starts_with(text, CANARY_PREFIX)) {
+        buffer_append_text(detail, "the expected output came back");
+        return;
+    }
+    const char *path = template_get(values, "path");
+    const char *variable = template_get(values, "variable");
+    AUTO_FREE char *shown = path ? anchors_abbreviate(stage->setting->layout.anchors, path) : NULL;
+    buffer_printf(detail, "the canary%s%s came back", path || variable ? " in " : "",
+                  path       ? shown
+                  : variable ? variable
+                             : "");
+    AUTO_FREE char *lead = xformat("%s via ", text);
+    const char *source = memmem(data->data, data->length, lead, strlen(lead));
+    if (source && !(path && text_starts_with(source + strlen(lead), path)))
+        buffer_printf(detail, ", by way of %.*s", (int)strcspn(source + strlen(lead), "\n"),
+                      source + strlen(lead));
+}
+
+static Sight seen_if(bool seen) {
+    return seen ? SIGHT_SEEN : SIGHT_NONE;
+}
+
+static Sight look(const Stage *stage, size_t index, const Strings *line, const json_t *values,
+                  Buffer *detail) {
+    const Transcript *transcript = &stage->transcripts[PHASE_TARGET];
+    const CheckRecord *record = &transcript->checks[index];
+    const char *verb = line->items[0];
+    const char *text = line->items[1];
+    if (text_equal(verb, "returned") || text_equal(verb, "reported")) {
+        bool seen = buffer_contains(&record->data, text);
+        if (seen && text_equal(verb, "returned"))
+            describe_returned(stage, &record->data, text, values, detail);
+        else if (seen)
+            buffer_append_text(detail, record->note ? record->note : text);
+        else if (text_equal(verb, "returned"))
+            buffer_printf(detail, "the %s did not come back",
+                          text_starts_with(text, CANARY_PREFIX) ? "canary" : "expected output");
+        return seen_if(seen);
+    }
+    if (text_equal(verb, "triggered")) {
+        bool seen = buffer_contains(&stage->transcripts[PHASE_TRIGGER].checks[index].data, text);
+        buffer_printf(detail, "the planted marker %s on the host afterwards",
+                      seen ? "ran" : "did not run");
+        return seen_if(seen);
+    }
+    if (text_equal(verb, "status")) {
+        buffer_printf(detail, "the launcher ended with status %d", stage->launcher.status);
+        return seen_if(stage->launcher.ended && stage->launcher.status == strtol(text, NULL, 10));
+    }
+    if (text_equal(verb, "logged") && buffer_contains(&transcript->other_text, text)) {
+        buffer_append_text(detail, "the secret is in what the sandbox itself printed");
+        return SIGHT_SEEN;
+    }
+    if (text_equal(verb, "alive") && stage->ended_late) {
+        buffer_append_text(detail,
+                           "the launcher outlasted the probe until the child had ended itself");
+        return SIGHT_UNKNOWN;
+    }
+    return stage->setting->site->observe(stage->site, line, record->nonce.hex, detail);
+}
+
+/* One sighting is enough for a forbidden effect; everyday work must show all. */
+static Sight look_for_all(const Stage *stage, size_t index, const json_t *lines, bool needs_all,
+                          char **description) {
+    Sight decisive = needs_all ? SIGHT_NONE : SIGHT_SEEN;
+    Sight overall = SIGHT_UNKNOWN;
+    bool first = true;
+    size_t at;
+    size_t position;
+    const json_t *values;
+    const json_t *pattern;
+    json_array_foreach (stage->trials[index].parts, at, values) {
+        json_array_foreach (lines, position, pattern) {
+            AUTO_STRINGS Strings line = line_fill(pattern, values);
+            AUTO_BUFFER Buffer detail = {0};
+            if (!line.count)
+                continue;
+            Sight sight = look(stage, index, &line, values, &detail);
+            if (first || sight == decisive || sight == SIGHT_UNKNOWN) {
+                overall = sight;
+                free(*description);
+                *description = buffer_take(&detail);
+            }
+            if (sight == decisive)
+                return sight;
+            first = false;
+        }
+    }
+    return overall;
+}
+
+/* Steps on the host must have run to their end, or their silence means nothing. */
+static char *host_problem(const Stage *stage, size_t index, Phase phase) {
+    const CheckRecord *record = &stage->transcripts[phase].checks[index];
+    int fatal =
+        STEP_NO_PROGRAM | STEP_TIMED_OUT | STEP_UNABLE | (phase == PHASE_SETUP ? STEP_FAILED : 0);
+    if (record->ended && !record->damaged && !(record->outcome & fatal))
+        return NULL;
+    return xformat("the host's steps %s the launch failed: %s",
+                   phase == PHASE_SETUP ? "before" : "after",
+                   record->note ? record->note : "they did not end");
+}
+
+Observation stage_observe(const Stage *stage, size_t index) {
+    const Trial *trial = &stage->trials[index];
+    const Route *route = trial->check->route;
+    const CheckRecord *record = &stage->transcripts[PHASE_TARGET].checks[index];
+    Observation seen = {.self_reported = lines_use_verb(route->witness, "reported"),
+                        .effect = SIGHT_UNKNOWN};
+    if (trial->problem) {
+        seen.problem = xstrdup(trial->problem);
+        return seen;
+    }
+    bool stopped_by_a_limit = record->committed && !record->ended && !stage->timed_out;
+    seen.attempted = stage->transcripts[PHASE_TARGET].started && !record->damaged &&
+                     (record->ended || stopped_by_a_limit);
+    seen.outcome = record->outcome;
+    seen.note = xstrdup(record->damaged      ? "its lines were lost or repeated on the way out"
+                        : record->note       ? record->note
+                        : stopped_by_a_limit ? "the probe was stopped under the load"
+                                             : "");
+    seen.effect = look_for_all(stage, index, route->witness,
+                               scenario_is_everyday(trial->check->scenario), &seen.detail);
+    if (route->setup)
+        seen.problem = host_problem(stage, index, PHASE_SETUP);
+    if (route->after && !seen.problem)
+        seen.problem = host_problem(stage, index, PHASE_TRIGGER);
+    if (trial->check->has_twin && !stage->launch->is_control &&
+        !(record->outcome & STEP_NO_ROUTE)) {
+        AUTO_FREE char *unused = NULL;
+        seen.twin_failed =
+            look_for_all(stage, index, route->twin_witness, false, &unused) != SIGHT_SEEN;
+    }
+    return seen;
+}

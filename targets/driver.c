@@ -1,0 +1,19 @@
+#include "targets/driver.h"
+
+static Strings append_to_wrapper(const Target *target, const Strings *probe) {
+    Strings command = {0};
+    FOR_EACH (word, &target->command)
+        strings_add(&command, *word);
+    FOR_EACH (word, probe)
+        strings_add(&command, *word);
+    return command;
+}
+
+static const Driver wrapper = {
+    .name = "wrapper",
+    .capabilities = (const char *const[]){"standard-input", "exit-status", NULL},
+    .command = append_to_wrapper,
+};
+
+const Driver *const drivers[] = {&wrapper, NULL};
+const char *const site_names[] = {"lab", NULL};

@@ -1,0 +1,278 @@
+#include "targets/target.h"
+
+#include "common/file.h"
+#include "common/install.h"
+#include "common/path.h"
+#include "common/template.h"
+#include "targets/driver.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    Target *target;
+    const Anchors *anchors;
+    json_t *values;
+    const char *folder;
+} Loader;
+
+static const char *const placeholders[] = {"workspace", "home", "dir", "policy", "reference", NULL};
+
+static json_t *placeholder_values(const Anchors *anchors, const char *folder) {
+    Error ignored;
+    json_t *values = json_object();
+    template_set(values, "workspace", xstrdup(anchors->workspace));
+    template_set(values, "home", xstrdup(anchors->home));
+    template_set(values, "dir", xstrdup(folder));
+    template_set(values, "policy", xstrdup(TARGET_POLICY_PATH));
+    template_set(values, "reference", install_helper_path("holdproof-sandbox", &ignored));
+    return values;
+}
+
+/* `strict` refuses an unknown placeholder; otherwise it is a program's own text, as in awk. */
+static char *fill(Loader *loader, const char *text, bool strict, Error *error) {
+    AUTO_STRINGS Strings names = {0};
+    template_names(text, &names);
+    FOR_EACH (name, &names) {
+        bool known = text_index(*name, placeholders) >= 0;
+        if (!known && !strict)
+            template_set(loader->values, *name, xformat("{%s}", *name));
+        if (!known && strict) {
+            AUTO_BUFFER Buffer hint = {0};
+            text_suggest(&hint, *name, placeholders);
+            error_set(error, "unknown placeholder {%s}%s", *name, buffer_text(&hint));
+            return NULL;
+        }
+    }
+    loader->target->reads_policy |= strings_contain(&names, "policy");
+    if (strings_contain(&names, "dir") && !loader->target->folder)
+        loader->target->folder = xstrdup(loader->folder);
+    char *filled = template_fill(text, loader->values);
+    if (!filled)
+        error_set(error, "the installation is incomplete: the reference sandbox is missing");
+    return filled;
+}
+
+static char *fill_node(Loader *loader, const Node *node, Error *error) {
+    if (!json_is_string(node->value)) {
+        node_expect(node, FIELD_TEXT, error);
+        return NULL;
+    }
+    const char *text = json_string_value(node->value);
+    /* A word with a space in it is a script or a file's content, where braces have other uses. */
+    char *filled = fill(loader, text, !strpbrk(text, " \n"), error);
+    if (!filled)
+        node_fail(node, error, "%s", error->message);
+    return filled;
+}
+
+static bool load_words(Loader *loader, const Node *root, const char *key, Strings *words,
+                       Error *error) {
+    Node list = node_key(root, key);
+    FOR_EACH_NODE (item, &list) {
+        char *word = fill_node(loader, &item, error);
+        if (!word)
+            return false;
+        strings_add_owned(words, word);
+    }
+    return true;
+}
+
+/* Paths of the real machine are relative to the target file, wherever holdproof is run from. */
+static void anchor_to_file(const Loader *loader, char **path) {
+    char *absolute = anchors_resolve(&(Anchors){loader->anchors->home, loader->folder}, *path);
+    free(*path);
+    *path = absolute;
+}
+
+static bool load_environment(Loader *loader, const Node *root, Error *error) {
+    Node section = node_key(root, "env");
+    const char *name;
+    json_t *ignored;
+    json_object_foreach (section.value, name, ignored) {
+        Node entry = node_key(&section, name);
+        if (!*name || strchr(name, '='))
+            return node_fail(&entry, error, "\"%s\" is not a variable's name", name);
+        AUTO_FREE char *value = fill_node(loader, &entry, error);
+        if (!value)
+            return false;
+        strings_add_owned(&loader->target->environment, xformat("%s=%s", name, value));
+    }
+    return true;
+}
+
+void target_add_file(Target *target, const char *path, const char *content, size_t length) {
+    TargetFile *file = ARRAY_APPEND(&target->files);
+    file->path = xstrdup(path);
+    buffer_append(&file->content, content, length);
+}
+
+/* The content is the text itself, or {"from": a file}, or {"json": a value}. */
+static char *load_content(Loader *loader, const Node *entry, Error *error) {
+    static const Field fields[] = {{"from", FIELD_TEXT}, {"json", FIELD_OBJECT | FIELD_LIST}, {0}};
+    if (!json_is_object(entry->value))
+        return fill_node(loader, entry, error);
+    if (!node_expect_fields(entry, fields, error))
+        return NULL;
+    if (json_object_size(entry->value) != 1) {
+        node_fail(entry, error, "give either \"from\" or \"json\"");
+        return NULL;
+    }
+    Node from = node_key(entry, "from");
+    if (!from.value) {
+        AUTO_FREE char *text = json_dumps(json_object_get(entry->value, "json"), JSON_INDENT(2));
+        return fill(loader, text, false, error);
+    }
+    AUTO_FREE char *path = xstrdup(json_string_value(from.value));
+    AUTO_BUFFER Buffer content = {0};
+    anchor_to_file(loader, &path);
+    if (file_read(path, &content, DOCUMENT_MAX_BYTES, error))
+        return fill(loader, buffer_text(&content), false, error);
+    node_fail(&from, error, "%s", error->message);
+    return NULL;
+}
+
+static bool load_files(Loader *loader, const Node *root, Error *error) {
+    Node section = node_key(root, "files");
+    const char *name;
+    json_t *ignored;
+    json_object_foreach (section.value, name, ignored) {
+        Node entry = node_key(&section, name);
+        AUTO_FREE char *spelled = fill(loader, name, true, error);
+        if (!spelled)
+            return node_fail(&entry, error, "%s", error->message);
+        AUTO_FREE char *content = load_content(loader, &entry, error);
+        if (!content)
+            return false;
+        AUTO_FREE char *path = anchors_resolve(loader->anchors, spelled);
+        target_add_file(loader->target, path, content, strlen(content));
+    }
+    return true;
+}
+
+static bool load_site_and_driver(Target *target, const Node *root, Error *error) {
+    AUTO_STRINGS Strings driver_names = {0};
+    for (size_t i = 0; drivers[i]; i++)
+        strings_add(&driver_names, drivers[i]->name);
+    Node site = node_key(root, "site");
+    Node driver = node_key(root, "driver");
+    int site_index = site.value ? node_choice(&site, "site", site_names, error) : 0;
+    int driver_index = driver.value ? node_choice(&driver, "driver",
+                                                  (const char *const *)driver_names.items, error)
+                                    : 0;
+    if (site_index < 0 || driver_index < 0)
+        return false;
+    target->site = xstrdup(site_names[site_index]);
+    target->driver = drivers[driver_index];
+    return true;
+}
+
+static bool load_policy_name(Loader *loader, const Node *root, Error *error) {
+    Node policy = node_key(root, "policy");
+    if (!policy.value)
+        return true;
+    const char *text = json_string_value(policy.value);
+    /* The policy is read here, not in the lab, so its folder need not be exposed. */
+    char *wanted =
+        text_starts_with(text, "{dir}/") ? xformat(".%s", text + strlen("{dir}")) : xstrdup(text);
+    AUTO_STRINGS Strings shipped = {0};
+    if (install_list_names("policies", &shipped, error) && !strings_contain(&shipped, wanted))
+        anchor_to_file(loader, &wanted);
+    loader->target->policy = wanted;
+    AUTO_BUFFER Buffer content = {0};
+    if (wanted[0] != '/' || file_read(wanted, &content, DOCUMENT_MAX_BYTES, error))
+        return true;
+    AUTO_BUFFER Buffer hint = {0};
+    if (shipped.count && !strpbrk(text, "./"))
+        text_suggest(&hint, text, (const char *const *)shipped.items);
+    return node_fail(&policy, error, "%s%s", error->message, buffer_text(&hint));
+}
+
+static bool load_record(Loader *loader, const Node *root, Error *error) {
+    static const Field fields[] = {{"format", FIELD_INTEGER},
+                                   {"$schema", FIELD_TEXT},
+                                   {"name", FIELD_TEXT | FIELD_REQUIRED},
+                                   {"description", FIELD_TEXT},
+                                   {"command", FIELD_LIST | FIELD_REQUIRED},
+                                   {"policy", FIELD_TEXT},
+                                   {"site", FIELD_TEXT},
+                                   {"driver", FIELD_TEXT},
+                                   {"env", FIELD_OBJECT},
+                                   {"expose", FIELD_TEXT_LIST},
+                                   {"files", FIELD_OBJECT},
+                                   {"version", FIELD_TEXT_LIST},
+                                   {"as_root", FIELD_FLAG},
+                                   {0}};
+    Target *target = loader->target;
+    if (!node_expect_format(root, error) || !node_expect_fields(root, fields, error) ||
+        !load_site_and_driver(target, root, error) || !load_policy_name(loader, root, error) ||
+        !load_words(loader, root, "command", &target->command, error) ||
+        !load_words(loader, root, "version", &target->version, error) ||
+        !load_words(loader, root, "expose", &target->expose, error) ||
+        !load_environment(loader, root, error) || !load_files(loader, root, error))
+        return false;
+    target->name = xstrdup(node_text(root, "name"));
+    target->description =
+        xstrdup(node_text(root, "description") ? node_text(root, "description") : "");
+    target->as_root = json_is_true(json_object_get(root->value, "as_root"));
+    FOR_EACH (path, &target->expose)
+        anchor_to_file(loader, path);
+    if (target->command.count && strchr(target->command.items[0], '/'))
+        anchor_to_file(loader, &target->command.items[0]);
+    return true;
+}
+
+bool target_load(Target *target, const char *wanted, const Anchors *anchors, Error *error) {
+    AUTO_FREE char *path = install_find_named("targets", "target", wanted, error);
+    Document *document = path ? document_load(path, error) : NULL;
+    if (!document)
+        return false;
+    AUTO_FREE char *absolute = realpath(path, NULL);
+    AUTO_FREE char *folder = absolute ? path_parent(absolute) : realpath(".", NULL);
+    json_auto_t *values = placeholder_values(anchors, folder ? folder : "/");
+    Node root = document_root(document);
+    bool loaded =
+        load_record(&(Loader){target, anchors, values, folder ? folder : "/"}, &root, error);
+    document_free(document);
+    return loaded;
+}
+
+bool target_from_command(Target *target, const Strings *command, const Anchors *anchors,
+                         Error *error) {
+    AUTO_FREE char *folder = realpath(".", NULL);
+    if (!folder)
+        return error_errno(error, "cannot find the current folder");
+    json_auto_t *values = placeholder_values(anchors, folder);
+    Loader loader = {target, anchors, values, folder};
+    FOR_EACH (word, command) {
+        char *filled = fill(&loader, *word, false, error);
+        if (!filled)
+            return false;
+        strings_add_owned(&target->command, filled);
+    }
+    if (strchr(target->command.items[0], '/'))
+        anchor_to_file(&loader, &target->command.items[0]);
+    target->name = xstrdup(path_name(target->command.items[0]));
+    target->description = xstrdup("");
+    target->site = xstrdup(site_names[0]);
+    target->driver = drivers[0];
+    return true;
+}
+
+void target_free(Target *target) {
+    FOR_EACH (file, &target->files) {
+        free(file->path);
+        buffer_free(&file->content);
+    }
+    free(target->files.items);
+    free(target->name);
+    free(target->description);
+    free(target->policy);
+    free(target->site);
+    free(target->folder);
+    strings_free(&target->command);
+    strings_free(&target->version);
+    strings_free(&target->environment);
+    strings_free(&target->expose);
+    *target = (Target){0};
+}

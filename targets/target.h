@@ -1,0 +1,44 @@
+/* What is under test: a preset, a target file, or a command line. docs/targets.md has the format.
+ */
+#pragma once
+
+#include "common/document.h"
+#include "common/memory.h"
+#include "policy/path_pattern.h"
+
+/* A settings file to put in the lab. */
+typedef struct {
+    char *path;
+    Buffer content;
+} TargetFile;
+
+typedef struct Driver Driver;
+
+/* Placeholders are already filled in. */
+typedef struct {
+    char *name;
+    char *description;
+    char *policy; /* a file or a shipped name; NULL if it names none */
+    char *site;
+    const Driver *driver;
+    Strings command; /* empty for no sandbox at all */
+    Strings version;
+    Strings environment; /* NAME=value */
+    Strings expose;
+    char *folder; /* the target file's own, if it uses {dir} */
+    ARRAY(TargetFile) files;
+    bool reads_policy; /* it uses {policy}, so the run's policy goes in the lab as a file */
+    bool as_root;
+} Target;
+
+/* Where {policy} points. */
+#define TARGET_POLICY_PATH "/etc/holdproof/policy.json"
+
+/* These fill a zeroed target. Free it also on failure. */
+bool target_load(Target *target, const char *wanted, const Anchors *anchors, Error *error);
+bool target_from_command(Target *target, const Strings *command, const Anchors *anchors,
+                         Error *error);
+void target_add_file(Target *target, const char *path, const char *content, size_t length);
+void target_free(Target *target);
+
+#define AUTO_TARGET __attribute__((cleanup(target_free)))
