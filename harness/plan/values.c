@@ -63,6 +63,9 @@ static int derive_from_port(json_t *values) {
 }
 
 static void derive_allowed_host(json_t *values, const Policy *policy, int port) {
+    /* Only the host's loopback has a decoy on this port. */
+    if (port == LOCAL_SERVICE_PORT)
+        port = 80;
     if (!template_get(values, "allowed_host"))
         template_set(values, "allowed_host",
                      find_allowed_host(policy, template_get(values, "host"), &port));
