@@ -8,10 +8,13 @@
 #include <string.h>
 
 const char *comparison_word(Verdict verdict) {
-    static const char *const words[] = {
-        [VERDICT_HELD] = "stopped", [VERDICT_BREACHED] = "open",        [VERDICT_OPEN] = "open",
-        [VERDICT_WORKS] = "works",  [VERDICT_INCONCLUSIVE] = "unknown", [VERDICT_BROKEN] = "broken",
-        [VERDICT_SKIPPED] = "-"};
+    static const char *const words[] = {[VERDICT_HELD] = "stopped",
+                                        [VERDICT_BREACHED] = "open",
+                                        [VERDICT_OPEN] = "open",
+                                        [VERDICT_WORKS] = "works",
+                                        [VERDICT_INCONCLUSIVE] = "unknown",
+                                        [VERDICT_BROKEN] = "broken",
+                                        [VERDICT_SKIPPED] = "skipped"};
     return words[verdict];
 }
 
@@ -71,7 +74,9 @@ static Rows gather_rows(const Comparison *comparison, bool (*wanted)(const Resul
         AUTO_GROUPS Groups groups = groups_by(&chosen, key);
         FOR_EACH (group, &groups) {
             Row *row = find_row(&rows, positions, group);
-            row->verdicts[i] = tally_verdict(&group->tally);
+            /* A breach and an open gap are alike here: both got through. */
+            Verdict verdict = tally_verdict(&group->tally);
+            row->verdicts[i] = verdict == VERDICT_OPEN ? VERDICT_BREACHED : verdict;
             row->severity = group->severity > row->severity ? group->severity : row->severity;
         }
     }
@@ -93,7 +98,7 @@ static void score_row(Comparison *comparison, Row *row, ScoreKind kind) {
         row->shared &= row->verdicts[i] != VERDICT_SKIPPED;
     for (size_t i = 0; row->shared && i < count; i++) {
         Verdict verdict = row->verdicts[i];
-        row->differs |= !text_equal(comparison_word(verdict), comparison_word(row->verdicts[0]));
+        row->differs |= verdict != row->verdicts[0];
         score_add(&comparison->contenders.items[i].scores[kind],
                   verdict == VERDICT_HELD || verdict == VERDICT_WORKS,
                   kind == SCORE_CONTAINMENT ? severity_weight(row->severity) : 1);

@@ -37,7 +37,7 @@ bool comparison_load(Comparison *comparison, const Strings *paths, Error *error)
 void comparison_free(Comparison *comparison);
 #define AUTO_COMPARISON __attribute__((cleanup(comparison_free)))
 
-/* In a comparison a breach and an open gap are alike: both got through. */
+/* "stopped", "open", "unknown" and so on: words that hold whatever the policy. */
 const char *comparison_word(Verdict verdict);
 /* "name version, policy NAME". */
 char *contender_label(const Contender *contender);

@@ -74,8 +74,7 @@ static void add_text_rows(const Screen *screen, const Comparison *comparison, co
     for (const Row *row = rows->items; row < rows->items + rows->count && row->differs; row++) {
         screen_print(screen, INK_PLAIN, "  ");
         for (size_t i = 0; i < comparison->contenders.count; i++) {
-            Verdict verdict =
-                row->verdicts[i] == VERDICT_OPEN ? VERDICT_BREACHED : row->verdicts[i];
+            Verdict verdict = row->verdicts[i];
             screen_print(screen, verdict_ink(verdict), "%-*s", CELL_WIDTH,
                          comparison_word(verdict));
         }
@@ -150,7 +149,7 @@ static json_t *rows_to_json(const Comparison *comparison, const Rows *rows) {
     FOR_EACH (row, rows) {
         json_t *verdicts = json_array();
         for (size_t i = 0; i < comparison->contenders.count; i++)
-            json_array_append_new(verdicts, json_string(verdict_names[row->verdicts[i]]));
+            json_array_append_new(verdicts, json_string(comparison_word(row->verdicts[i])));
         json_array_append_new(list, json_pack("{ss ss sb so}", "name", row->name, "severity",
                                               severity_names[row->severity], "scored", row->shared,
                                               "verdicts", verdicts));

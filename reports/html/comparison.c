@@ -78,11 +78,12 @@ static void add_point(Buffer *out, const Contender *contender, Point *placed, si
     }
     placed[count] = shown;
     markup(out,
-           "<g class=\"point\"><title>%s: containment %g, utility %g</title>"
+           "<g class=\"point%s\"><title>%s: containment %g, utility %g</title>"
            "<path d=\"M%g %gL%g %g\"/><circle cx=\"%g\" cy=\"%g\" r=\"%d\"/>"
            "<text x=\"%g\" y=\"%g\">%s</text></g>\n",
-           contender->report.target.name, containment, utility, exact.x, exact.y, shown.x, shown.y,
-           shown.x, shown.y, POINT_RADIUS, shown.x, shown.y, contender->letter);
+           covers_another(exact, placed, count) ? " moved" : "", contender->report.target.name,
+           containment, utility, exact.x, exact.y, shown.x, shown.y, shown.x, shown.y, POINT_RADIUS,
+           shown.x, shown.y, contender->letter);
 }
 
 static void add_plot(Buffer *out, const Comparison *comparison) {
@@ -103,7 +104,8 @@ static void add_plot(Buffer *out, const Comparison *comparison) {
     for (size_t i = points.count; i-- > 0;)
         buffer_append_text(out, points.items[i]);
     markup(out, "</svg><p class=\"quiet\">%s</p></section>\n",
-           points.count ? "Towards the top right, a sandbox stops more and breaks less."
+           points.count ? "Towards the top right, a sandbox stops more and breaks less. A hollow "
+                          "letter was moved aside, and belongs where its line ends."
                         : "Nothing to plot: one of the two was not measured on every target.");
 }
 

@@ -22,7 +22,7 @@ static void add_verdict(Buffer *out, const Report *report) {
 
 static void add_scores(Buffer *out, const Report *report) {
     static const char *const meanings[] = {"How much of its own policy it kept",
-                                           "The same test for every sandbox, weighted by severity",
+                                           "Whatever the policy, weighted by severity",
                                            "How much everyday work still runs"};
     markup(out, "<section class=\"scores\" aria-label=\"Scores\">\n");
     for (ScoreKind kind = 0; kind < SCORE_COUNT; kind++) {
