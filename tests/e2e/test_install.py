@@ -1,0 +1,79 @@
+"""make install, make deb and make dist, from a clone that is then deleted."""
+
+import os
+import pathlib
+import shutil
+import subprocess
+import tarfile
+import tempfile
+import unittest
+
+import support
+
+
+def run(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    if done.returncode:
+        raise AssertionError(f"{command}: {done.stdout[-3000:]}{done.stderr[-3000:]}")
+    return done.stdout
+
+
+def publish(place):
+    """A repository of the working tree, so that what is tested is what is being edited."""
+    shutil.copytree(support.ROOT, place, symlinks=True,
+                    ignore=shutil.ignore_patterns(".git", "build", "build-*", "__pycache__"))
+    for command in (["init"], ["add", "."], ["commit", "-m", "Test"]):
+        run("git", "-c", "user.name=test", "-c", "user.email=test@example.org", *command, cwd=place,
+            env={"PATH": os.defpath})
+    return place.as_uri()
+
+
+@unittest.skipIf(support.BUILD.name == "sanitize", "it makes its own build, the same in each pass")
+class Installation(support.Case):
+    @classmethod
+    def setUpClass(cls):
+        scratch = tempfile.TemporaryDirectory(prefix="holdproof-install-")
+        cls.addClassCleanup(scratch.cleanup)
+        cls.top = top = pathlib.Path(scratch.name)
+        run("git", "clone", publish(top / "origin"), top / "clone", umask=0o077)
+        make = ("make", "-C", top / "clone", "-j2", "CFLAGS=-O1")
+        options = {"env": {"PATH": os.defpath}, "umask": 0o077}
+        for destination in (top / "with space", top / "removed"):
+            run(*make, "install", f"DESTDIR={destination}", "PREFIX=/opt/holdproof", **options)
+        run(*make, "uninstall", f"DESTDIR={top}/removed", "PREFIX=/opt/holdproof", **options)
+        run(*make, "deb", "dist", **options)
+        for made in (top / "clone/build").glob("holdproof[-_]*"):
+            shutil.move(made, top)
+        shutil.move(top / "with space/opt/holdproof", top / "moved")
+        shutil.rmtree(top / "clone")
+        shutil.rmtree(top / "origin")
+
+    def run_main_job(self, program):
+        self.assertRegex(run(program, "run", env=self.environment, cwd=self.scratch), "(?m)^PASS")
+
+    def test_an_installed_tree_runs_the_main_job_after_a_move(self):
+        (self.scratch / "link").symlink_to(self.top / "moved/bin/holdproof")
+        self.run_main_job(self.scratch / "link")
+
+    def test_everyone_can_read_what_is_installed_and_none_of_it_is_a_link(self):
+        paths = list((self.top / "moved").rglob("*"))
+        self.assertIn(self.top / "moved/share/holdproof/apparmor/holdproof", paths)
+        for path in paths:
+            self.assertEqual((path.is_symlink(), path.stat().st_mode & 0o026), (False, 0o004), path)
+
+    def test_uninstall_leaves_no_file(self):
+        self.assertEqual([path for path in (self.top / "removed").rglob("*") if path.is_file()], [])
+
+    def test_the_package_runs_the_main_job(self):
+        (package,) = self.top.glob("holdproof_*.deb")
+        self.assertIn("libjansson4", run("dpkg-deb", "--field", package, "Depends"))
+        run("dpkg-deb", "--extract", package, self.scratch / "root")
+        self.assertTrue((self.scratch / "root/usr/share/man/man1/holdproof.1.gz").is_file())
+        self.run_main_job(self.scratch / "root/usr/bin/holdproof")
+
+    def test_the_source_archive_has_the_source_and_no_build(self):
+        (archive,) = self.top.glob("holdproof-*.tar.gz")
+        with tarfile.open(archive) as source:
+            names = {name.partition("/")[2] for name in source.getnames()}
+        self.assertLessEqual({"Makefile", "LICENSE", "cli/main.c", "packaging/install.mk"}, names)
+        self.assertNotIn("build", names)
