@@ -50,7 +50,8 @@ static void print_help(const Syntax *syntax) {
     printf("\n%s\n\nOptions:\n", syntax->description);
     for (const Option *option = syntax->options; option && option->name; option++) {
         AUTO_FREE char *form = xformat("--%s %s", option->name, option->value ? option->value : "");
-        printf("  %-20s  %s%s\n", form, option->help, option->list ? " (repeatable)" : "");
+        bool unsaid = option->list && !strstr(option->help, "repeatable");
+        printf("  %-20s  %s%s\n", form, option->help, unsaid ? " (repeatable)" : "");
     }
     printf("  %-20s  %s\n", "--help", "show this text");
 }

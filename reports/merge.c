@@ -24,11 +24,12 @@ static json_t *identity_of(const Report *report) {
     FOR_EACH (setting, &report->target.settings)
         json_array_append_new(settings, json_string(setting->sha256));
     return json_pack(
-        "{sI ss ss ss ss ss so so so ss sI}", "number of shards", (json_int_t)report->shard.count,
-        "holdproof version", report->holdproof_version, "catalogue", report->catalogue_version,
-        "policy", report->policy.sha256, "target", report->target.name, "target version",
-        report->target.version, "target command", strings_to_json(&report->target.command),
-        "target settings", settings, "--only", strings_to_json(&report->only), "plan",
+        "{sI ss ss ss ss ss so so so sI ss sI}", "number of shards",
+        (json_int_t)report->shard.count, "holdproof version", report->holdproof_version,
+        "catalogue", report->catalogue_version, "policy", report->policy.sha256, "target",
+        report->target.name, "target version", report->target.version, "target command",
+        strings_to_json(&report->target.command), "target settings", settings, "--only",
+        strings_to_json(&report->only), "seed", (json_int_t)report->seed, "plan",
         report->shard.plan_digest, "plan size", (json_int_t)report->shard.plan_size);
 }
 

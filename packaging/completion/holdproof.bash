@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 
 _holdproof_names() {
-    "$1" list "$2" 2> /dev/null | awk '/^[^ ]/ { print $1 }'
+    "$1" list "$2" 2> /dev/null | awk '/^  [^ ]/ { print $1 }'
 }
 
 _holdproof_words() {
@@ -22,7 +22,7 @@ _holdproof_words() {
         case $command in
         run | doctor) _holdproof_names "$program" targets ;;
         explain) _holdproof_names "$program" scenarios ;;
-        list) echo scenarios targets policies ;;
+        list) echo scenarios targets policies checks ;;
         esac
     fi
 } 2> /dev/null

@@ -5,7 +5,7 @@ local program=${~words[1]} command=$words[2] line
 local -a found specs
 
 _holdproof_names() {
-  local -a names=(${(f)"$($program list $1 2>/dev/null | awk '/^[^ ]/ { print $1 }')"})
+  local -a names=(${(f)"$($program list $1 2>/dev/null | awk '/^  [^ ]/ { print $1 }')"})
   _wanted names expl $1 compadd -a names
 }
 
@@ -44,7 +44,7 @@ done
 case $command in
   run | doctor) specs+=(':target:{_holdproof_name_or_file targets}') ;;
   explain) specs+=(':scenario:{_holdproof_names scenarios}') ;;
-  list) specs+=(':what:(scenarios targets policies)') ;;
+  list) specs+=(':what:(scenarios targets policies checks)') ;;
   *) specs+=('*:file:_files') ;;
 esac
 

@@ -96,13 +96,12 @@ static void print_breached_rules(const View *view, const Findings *findings) {
     AUTO_RESULTS Results breaches = results_with(view->report, VERDICT_BIT(VERDICT_BREACHED));
     AUTO_GROUPS Groups rules = groups_by(&breaches, key_rule);
     groups_sort_worst_first(&rules);
-    print_heading(view, "Every breached rule");
+    print_heading(view, "Every breached rule, and in how many checks");
     FOR_EACH (rule, &rules) {
         AUTO_FREE char *named = findings_word_rule(findings, rule->key);
-        AUTO_FREE char *line =
-            xformat("%s: %zu check%s", named, rule->results.count, plural(rule->results.count));
         print_label(view, rule);
-        screen_wrap(view->screen, INK_PLAIN, line);
+        screen_print(view->screen, INK_PLAIN, "%4zu  ", rule->results.count);
+        screen_wrap(view->screen, INK_PLAIN, named);
     }
 }
 
@@ -186,8 +185,7 @@ void render_terminal(const Screen *screen, const Report *report, bool whole) {
     if (view.was_cut) {
         screen_print(screen, INK_PLAIN, "\n");
         screen_wrap(screen, INK_DIM,
-                    "For the rest, save the run with --out DIR, then open DIR/report.html or run "
-                    "`holdproof render DIR`.");
+                    "All findings: `holdproof render DIR` or DIR/report.html, with --out DIR.");
     }
     /* The top has scrolled away by now. */
     if (count_lines(screen->out) > LINES_ON_A_SCREEN) {

@@ -33,6 +33,7 @@ class Merge(ReportCase):
             "shard 2 of 3 is repeated": [one, two, two, three],
             "not a shard": [one, two, {**three, "shard": None}],
             "the catalogue is": [one, two, {**three, "catalogue": "c2"}],
+            "the seed is": [one, two, {**three, "seed": 2}],
             "the target is": [one, two, {**three, "target": {**one["target"], "name": "other"}}],
             "the target command is": [one, two,
                                       {**three, "target": {**one["target"], "command": ["x"]}}],
