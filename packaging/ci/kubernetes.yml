@@ -43,7 +43,7 @@ spec:
               out=$(mktemp -d)
               shard=$((JOB_COMPLETION_INDEX + 1))
               holdproof run sandbox.json --shard "$shard/$SHARDS" --jobs 2 --out "$out" \
-                > "$out/log" 2>&1
+                > "$out/log" 2>&1 || true
               cat "$out/report.json" || { cat "$out/log"; exit 1; }
           resources:
             requests: {cpu: "2", memory: 2Gi}

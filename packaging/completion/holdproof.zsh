@@ -10,7 +10,7 @@ _holdproof_names() {
 }
 
 _holdproof_name_or_file() {
-  _alternative "names:$1:_holdproof_names $1" 'files:file:_files'
+  _alternative "names:$1:{_holdproof_names $1}" 'files:file:_files'
 }
 
 if ((CURRENT == 2)); then
@@ -32,7 +32,7 @@ for line in ${(f)"$($program $command --help 2>/dev/null)"}; do
   local name=$match[1] value=${match[2]# } help=${match[3]//[\[\]:]/ } action=' '
   case $name:$value in
     --format:*) action="(${${${help/\(default\)}//,}/ or / })" ;;
-    --policy:*) action='_holdproof_name_or_file policies' ;;
+    --policy:*) action='{_holdproof_name_or_file policies}' ;;
     --fail-on:*) action='(open broken conformance containment utility)' ;;
     *:DIR) action='_files -/' ;;
     *:(FILE|PATH|REPORT)) action=_files ;;

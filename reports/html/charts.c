@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+enum { MOST_ROUTES = 32 };
+
 static void add_legend(Buffer *out, const Tally *tally) {
     markup(out, "<p class=\"legend\">");
     for (size_t i = 0; i < VERDICT_COUNT; i++) {
@@ -59,7 +61,7 @@ static void add_cell(Buffer *out, const Report *report, const Group *cell) {
 
 static void add_rule_row(Buffer *out, const Report *report, const ReportRule *rule,
                          const Group *checks, const Groups *routes) {
-    AUTO_FREE char *text = clip(rule->text, 40);
+    AUTO_FREE char *text = clip(rule->text, 20);
     markup(out, "<tr><th scope=\"row\"><code>%s</code> <span class=\"quiet\">%s%s</span></th>",
            rule->pointer, text, checks ? "" : " (no check)");
     AUTO_GROUPS Groups cells = groups_by(checks ? &checks->results : &(Results){0}, key_route);
@@ -68,31 +70,57 @@ static void add_rule_row(Buffer *out, const Report *report, const ReportRule *ru
     markup(out, "</tr>\n");
 }
 
-static void add_grid(Buffer *out, const Report *report, const Groups *by_rule,
-                     const ReportRule *first, const ReportRule *end) {
+typedef struct {
+    const Report *report;
+    const Groups *by_rule;
+    const ReportRule *rules;
+    size_t count;
+} Grid;
+
+static Groups routes_of(const Grid *grid) {
     AUTO_RESULTS Results checks = {0};
-    for (const ReportRule *rule = first; rule < end; rule++) {
-        const Group *group = groups_find(by_rule, rule->pointer);
-        for (size_t i = 0; group && i < group->results.count; i++)
-            *ARRAY_APPEND(&checks) = group->results.items[i];
+    for (size_t i = 0; i < grid->count; i++) {
+        const Group *group = groups_find(grid->by_rule, grid->rules[i].pointer);
+        for (size_t j = 0; group && j < group->results.count; j++)
+            *ARRAY_APPEND(&checks) = group->results.items[j];
     }
-    AUTO_GROUPS Groups routes = groups_by(&checks, key_route);
+    return groups_by(&checks, key_route);
+}
+
+static void add_grid(Buffer *out, const Grid *grid, const Groups *routes) {
     markup(out,
            "<div class=\"scroll\"><table class=\"grid\"><thead><tr><th scope=\"col\">Rule</th>");
-    FOR_EACH (route, &routes)
+    FOR_EACH (route, routes)
         markup(out, "<th scope=\"col\"><span>%s</span></th>", route->key);
     markup(out, "</tr></thead><tbody>\n");
-    for (const ReportRule *rule = first; rule < end; rule++)
-        add_rule_row(out, report, rule, groups_find(by_rule, rule->pointer), &routes);
+    for (const ReportRule *rule = grid->rules; rule < grid->rules + grid->count; rule++)
+        add_rule_row(out, grid->report, rule, groups_find(grid->by_rule, rule->pointer), routes);
     markup(out, "</tbody></table></div>\n");
 }
 
-static bool in_same_section(const ReportRule *left, const ReportRule *right) {
-    size_t length = *left->pointer ? 1 + strcspn(left->pointer + 1, "/") : 0;
-    return strncmp(left->pointer, right->pointer, length + 1) == 0;
+static bool share_steps(const char *left, const char *right, int steps) {
+    size_t length = 0;
+    for (; steps > 0 && left[length]; steps--)
+        length += 1 + strcspn(left + length + 1, "/");
+    return strncmp(left, right, length) == 0 && (!right[length] || right[length] == '/');
 }
 
-/* A grid for each section of the policy, since sections have few routes in common. */
+/* A grid for each section of the policy, since sections have few routes in common; and one for each
+ * of its keys where breaches would otherwise lie beyond the edge of the page. */
+static void add_grids(Buffer *out, const Grid *all, int steps) {
+    for (size_t first = 0, end = 1; first < all->count; first = end++) {
+        while (end < all->count &&
+               share_steps(all->rules[first].pointer, all->rules[end].pointer, steps))
+            end++;
+        Grid part = {all->report, all->by_rule, &all->rules[first], end - first};
+        AUTO_GROUPS Groups routes = routes_of(&part);
+        if (steps == 1 && routes.count > MOST_ROUTES)
+            add_grids(out, &part, 2);
+        else
+            add_grid(out, &part, &routes);
+    }
+}
+
 void html_rule_grid(Buffer *out, const Report *report) {
     AUTO_RESULTS Results all = results_with(report, ANY_VERDICT);
     AUTO_GROUPS Groups by_rule = groups_by(&all, key_rule);
@@ -103,12 +131,7 @@ void html_rule_grid(Buffer *out, const Report *report) {
         report->policy.rules.count
             ? "Each cell is the worst verdict over that rule's decoys; an empty one has no check."
             : "The policy has no rules.");
-    const ReportRule *rules = report->policy.rules.items;
-    size_t count = report->policy.rules.count;
-    for (size_t first = 0, end = 1; first < count; first = end++) {
-        while (end < count && in_same_section(&rules[first], &rules[end]))
-            end++;
-        add_grid(out, report, &by_rule, &rules[first], &rules[end]);
-    }
+    add_grids(out,
+              &(Grid){report, &by_rule, report->policy.rules.items, report->policy.rules.count}, 1);
     markup(out, "</div></section>\n");
 }

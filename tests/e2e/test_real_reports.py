@@ -41,9 +41,9 @@ class RealRuns(support.Case):
 
 class Runs(RealRuns):
     def test_three_shards_from_gnu_parallel_merge_to_one_whole_run(self):
-        for target, status in (("bubblewrap", 0), ("none", 1)):
+        for target, status in (("bubblewrap", 0), ("none --policy workspace-write", 1)):
             with self.subTest(target):
-                self.holdproof("run", target, "--out", "whole", status=status)
+                self.holdproof("run", *target.split(), "--out", "whole", status=status)
                 self.shell(f"parallel --will-cite 'holdproof run {target} --shard {{}}/3 "
                            "--out shard-{} || test $? = 1' ::: 1 2 3",
                            PARALLEL_HOME=str(self.scratch))
