@@ -26,10 +26,9 @@ install: all
 	install -D -m 644 -t "$(TREE)/share/man/man5" man/*.5
 	install -D -m 644 packaging/completion/holdproof.bash "$(TREE)/$(BASH_COMPLETION)"
 	install -D -m 644 packaging/completion/holdproof.zsh "$(TREE)/$(ZSH_FOLDER)/_holdproof"
-	install -D -m 644 -t "$(TREE)/share/doc/holdproof" README.md
+	install -D -m 644 -t "$(TREE)/share/doc/holdproof" LICENSE $(wildcard *.md)
 	install -D -m 644 -t "$(TREE)/share/doc/holdproof/docs" docs/*.md
 	install -D -m 644 -t "$(TREE)/share/doc/holdproof/packaging/ci" packaging/ci/*.yml
-	install -m 644 LICENSE "$(TREE)/share/doc/holdproof"
 
 uninstall:
 	rm -rf "$(TREE)/libexec/holdproof" "$(TREE)/share/holdproof" "$(TREE)/share/doc/holdproof"
