@@ -30,7 +30,7 @@ static char *apparmor_fix(void) {
     AUTO_FREE char *profile = install_data_path("apparmor/holdproof", &(Error){0});
     AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
     return xformat(
-        "AppArmor restricts user namespaces here, as on Ubuntu 24.04. Install the shipped "
+        "AppArmor restricts user namespaces here, as on Ubuntu 24.04. Load the shipped "
         "profile for this program: sed 's|^profile holdproof [^ ]*|profile holdproof \"%s\"|' "
         "'%s' | sudo tee /etc/apparmor.d/holdproof >/dev/null && sudo apparmor_parser -r "
         "/etc/apparmor.d/holdproof",
