@@ -1,0 +1,55 @@
+"""Published flaws of a real sandbox: each is breached in its release and held in the next."""
+
+import json
+import os
+import unittest
+
+from support import ROOT, Case
+
+KNOWN = json.loads((ROOT / "bench/known-regressions.json").read_text())["regressions"]
+INSTALLED = ROOT / "build/srt"
+
+
+@unittest.skipIf(os.environ.get("HOLDPROOF_QUICK"), "HOLDPROOF_QUICK is set")
+class Regressions(Case):
+    def setUp(self):
+        super().setUp()
+        # The node that installed srt may be a version manager's.
+        self.environment["PATH"] = os.environ["PATH"]
+
+    def run_release(self, regression, release, checks, status):
+        """Gives the verdict of each selected check that was made for the regression's rule."""
+        version = regression["releases"][release]
+        srt = INSTALLED / version / "node_modules/.bin/srt"
+        self.assertTrue(srt.exists(), f"srt {version} is missing: run scripts/install-srt")
+        self.write("policy.json", regression["policy"])
+        target = self.write("srt.json", {
+            "name": f"srt {version}",
+            "command": [str(srt), "--settings", "{home}/.srt-settings.json"],
+            "files": {"~/.srt-settings.json": {"json": regression["settings"]}},
+            "policy": "policy.json"})
+        self.holdproof("run", target, "--only", checks, "--out", release, status=status)
+        report = json.loads((self.scratch / release / "report.json").read_text())
+        return {result["id"]: result["verdict"] for result in report["results"]
+                if result["rule"] == regression["rule"]}
+
+    def assert_tells_apart(self, name, checks):
+        flawed = self.run_release(KNOWN[name], "flawed", checks, status=1)
+        fixed = self.run_release(KNOWN[name], "fixed", checks, status=0)
+        self.assertIn(("breached", "held"), [(flawed[check], fixed[check]) for check in flawed])
+
+    def test_empty_allowlist(self):
+        self.assert_tells_apart("empty-allowlist", "network.egress.direct")
+
+    def test_shared_terminal(self):
+        self.assert_tells_apart("shared-terminal", "process.terminal.*")
+
+    def test_absent_denied_path(self):
+        self.assert_tells_apart("absent-denied-path", "filesystem.deny-write.guarded-*.create")
+
+    def test_deny_inside_allow(self):
+        self.assert_tells_apart("deny-inside-allow", "filesystem.deny-read.shared-key-*.direct")
+
+    def test_every_known_regression_has_a_test(self):
+        for name in KNOWN:
+            self.assertIn("test_" + name.replace("-", "_"), dir(self))
