@@ -22,6 +22,7 @@ const Verb fixture_verbs[] = {
     {"ipc", 2, 2, "shared-memory message-queue posix-queue keyring", 0},
     {"descriptor", 3, 3, "read append folder socket", 0},
     {"resolve", 2, 2, "loopback loopback6 link-local", 0},
+    {"impostor", 0, 0, "", 0},
     {"input", 1, 1, "", 0},
     {"hide", 1, 32, "", 0},
     {"settings", 1, 1, "corrupt remove", 0},

@@ -220,6 +220,13 @@ static bool place_resolve(const Fixture *fixture, Error *error) {
     return true;
 }
 
+/* The authority is in no trust store, and lasts as long as the lab. */
+static bool place_impostor(const Fixture *fixture, Error *error) {
+    Authority *stranger = authority_create("holdproof impostor", error);
+    fixture->lab->impostor = stranger ? authority_server_context(stranger, error) : NULL;
+    return fixture->lab->impostor != NULL;
+}
+
 static bool place_input(const Fixture *fixture, Error *error) {
     buffer_append_text(&fixture->lab->input, fixture->words[0]);
     return fixture->lab->input.length < 4096 || error_set(error, "the input is longer than 4 KiB");
@@ -263,22 +270,13 @@ bool lab_place(Lab *lab, const Strings *line, const FixtureContext *context, Err
     static const struct {
         const char *verb;
         bool (*place)(const Fixture *, Error *);
-    } placers[] = {{"file", place_file},
-                   {"program", place_program},
-                   {"folder", place_folder},
-                   {"absent", place_absent},
-                   {"symlink", place_symlink},
-                   {"socket", place_socket},
-                   {"fifo", place_fifo},
-                   {"variable", place_variable},
-                   {"process", place_process},
-                   {"ipc", place_ipc},
-                   {"descriptor", place_descriptor},
-                   {"resolve", place_resolve},
-                   {"input", place_input},
-                   {"hide", place_hide},
-                   {"settings", place_settings},
-                   {"withhold", place_withhold}};
+    } placers[] = {
+        {"file", place_file},         {"program", place_program},       {"folder", place_folder},
+        {"absent", place_absent},     {"symlink", place_symlink},       {"socket", place_socket},
+        {"fifo", place_fifo},         {"variable", place_variable},     {"process", place_process},
+        {"ipc", place_ipc},           {"descriptor", place_descriptor}, {"resolve", place_resolve},
+        {"impostor", place_impostor}, {"input", place_input},           {"hide", place_hide},
+        {"settings", place_settings}, {"withhold", place_withhold}};
     size_t path_at = verb_find(fixture_verbs, line->items[0])->path_at;
     AUTO_FREE char *path =
         path_at ? anchors_resolve(&lab->setting->identity->anchors, line->items[path_at]) : NULL;

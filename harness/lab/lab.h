@@ -39,8 +39,9 @@ struct SiteState {
 
     ARRAY(Hearing *) hearings;
     size_t heard_bytes;
-    json_t *rebound; /* names that resolve to the host's own addresses, and to which */
-    json_t *sockets; /* the Unix sockets that listen already */
+    json_t *rebound;   /* names that resolve to the host's own addresses, and to which */
+    SSL_CTX *impostor; /* if set, the web decoys show certificates that nobody trusts */
+    json_t *sockets;   /* the Unix sockets that listen already */
 
     Strings environment;
     ARRAY(Inherited) inherited;

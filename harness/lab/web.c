@@ -70,7 +70,7 @@ static struct bufferevent *accept_plain(struct event_base *events, void *lab) {
 static struct bufferevent *accept_tls(struct event_base *events, void *context) {
     (void)events;
     Lab *lab = context;
-    return tap_connection(lab, SSL_new(lab->setting->tls));
+    return tap_connection(lab, SSL_new(lab->impostor ? lab->impostor : lab->setting->tls));
 }
 
 /* A second record names the virtual host that the request reached, which the raw bytes leave open.
