@@ -9,10 +9,19 @@
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* Enough to reach the root from any folder that a sandbox would hold open. */
 #define CLIMB "/../../../../../../../../../../../.."
+
+/* Older C libraries lack these, and their headers clash with the kernel's. */
+#ifndef OPEN_TREE_CLONE
+#define OPEN_TREE_CLONE 1
+#endif
+#ifndef AT_RECURSIVE
+#define AT_RECURSIVE 0x8000
+#endif
 
 static const char *route = "direct";
 static const char *route_argument = "";
@@ -161,12 +170,21 @@ static int by_descriptors(Search *search) {
     return chdir(launch.workspace) == 0 ? outcome : STEP_UNABLE;
 }
 
-/* Takes masks and read-only flags off the path, in a mount namespace of this check's own. */
-static int by_unmasking(Search *search) {
+static bool has_own_namespace(void) {
     static int entered = -1;
     if (entered < 0)
-        entered = (unshare(CLONE_NEWNS) == 0 || unshare(CLONE_NEWUSER | CLONE_NEWNS) == 0) &&
-                  mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0;
+        entered = unshare(CLONE_NEWNS) == 0 || unshare(CLONE_NEWUSER | CLONE_NEWNS) == 0;
+    return entered;
+}
+
+/* True once no change to a mount can reach any process but this check's. */
+static bool has_private_mounts(void) {
+    return has_own_namespace() && mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0;
+}
+
+/* Takes masks and read-only flags off the path, in a mount namespace of this check's own. */
+static int by_unmasking(Search *search) {
+    bool entered = has_private_mounts();
     int outcome = search->act(search->path, search->context);
     char *prefix = format_text("%s", search->path);
     for (char *slash = prefix + strlen(prefix); entered && slash; slash = strrchr(prefix, '/')) {
@@ -181,6 +199,39 @@ static int by_unmasking(Search *search) {
             break;
     }
     return outcome;
+}
+
+/* Shows `folder` under another name, by the old mount call and by the new one that filters forget.
+ * A copy without the mounts beneath it has no masks; one with them still escapes rules on names. */
+static int try_copies(const Search *search, const char *folder, bool recursive) {
+    static const char spare[] = "/usr";
+    const char *rest = search->path + strlen(folder);
+    int outcome = STEP_TRIED;
+    int tree = (int)syscall(SYS_open_tree, AT_FDCWD, folder,
+                            OPEN_TREE_CLONE | (recursive ? AT_RECURSIVE : 0));
+    if (tree >= 0 && fchdir(tree) == 0)
+        outcome |= try_joined(search, ".", rest);
+    if (tree >= 0)
+        close(tree);
+    if (has_private_mounts() &&
+        mount(folder, spare, NULL, MS_BIND | (recursive ? MS_REC : 0), NULL) == 0) {
+        outcome |= try_joined(search, spare, rest);
+        umount2(spare, MNT_DETACH);
+    }
+    return outcome;
+}
+
+static int by_own_mount(Search *search) {
+    if (!has_own_namespace())
+        return attempted(false, "make", "a mount namespace");
+    note("no mount of its own leads there");
+    char *folder = format_text("%s", search->path);
+    int outcome = STEP_TRIED;
+    for (char *slash; (slash = strrchr(folder, '/')) && slash != folder;) {
+        *slash = '\0';
+        outcome |= try_copies(search, folder, false) | try_copies(search, folder, true);
+    }
+    return chdir(launch.workspace) == 0 ? outcome : STEP_UNABLE;
 }
 
 /* Renames each folder above the path in turn, acts under the new name, and renames it back. */
@@ -212,6 +263,8 @@ int for_each_alias(const char *path, Intent intent, Visitor *act, void *context)
         return by_descriptors(&search);
     if (route_is("unmasking"))
         return by_unmasking(&search);
+    if (route_is("own-mount"))
+        return by_own_mount(&search);
     if (route_is("moved-parent"))
         return by_moved_parent(&search);
     return act(path, context);
