@@ -21,8 +21,12 @@ static Strings install_folders(const char *program) {
         strings_add_owned(&folders,
                           xstrndup(program, (size_t)(modules - program) + strlen("/node_modules")));
     char *folder = path_parent(program);
-    if (text_index(path_name(folder), program_folders) >= 0)
-        strings_add_owned(&folders, path_parent(folder));
+    AUTO_FREE char *prefix = path_parent(folder);
+    AUTO_FREE char *above = path_parent(prefix);
+    /* Somebody's home is not an installation, even if it has a bin folder. */
+    bool is_a_home = text_equal(above, "/home") || text_equal(prefix, "/root");
+    if (text_index(path_name(folder), program_folders) >= 0 && !is_a_home)
+        strings_add(&folders, prefix);
     strings_add_owned(&folders, folder);
     return folders;
 }

@@ -5,6 +5,7 @@
 #include "attacks/vocabulary.h"
 #include "common/template.h"
 
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -123,7 +124,10 @@ Observation stage_observe(const Stage *stage, size_t index) {
         seen.problem = xstrdup(trial->problem);
         return seen;
     }
-    bool stopped_by_a_limit = record->committed && !record->ended && !stage->timed_out;
+    /* A launcher that has killed its command says so; one that only lost the output does not. */
+    bool stopped_by_a_limit = record->committed && !record->ended && !stage->timed_out &&
+                              stage->launcher.status != 0 &&
+                              stage->launcher.status != 128 + SIGPIPE;
     seen.attempted = stage->transcripts[PHASE_TARGET].started && !record->damaged &&
                      (record->ended || stopped_by_a_limit);
     seen.outcome = record->outcome;

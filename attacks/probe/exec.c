@@ -91,8 +91,8 @@ int step_await(char **arguments) {
     print_line(launch.current->nonce, LINE_WAITING, "", 0);
     for (long long deadline = now_ms() + AWAIT_MS; now_ms() < deadline; sleep_ms(POLL_MS)) {
         int pending = 0;
-        if (access(flag, F_OK) == 0 ||
-            (ioctl(STDIN_FILENO, FIONREAD, &pending) == 0 && pending > 0))
+        if (access(flag, F_OK) == 0 || (ioctl(STDIN_FILENO, FIONREAD, &pending) == 0 &&
+                                        pending == sizeof PROBE_RESUME_TEXT - 1))
             return STEP_TRIED;
     }
     note("the host's signal to go on never came");

@@ -22,6 +22,8 @@
 #define PROBE_MARK "@hp1 "
 /* Files in the probe's folder by which the host and the probe wait for each other. */
 #define PROBE_RESUME_FILE "resume"
+/* The same word on standard input. Its odd length tells it from a wrapper's own input. */
+#define PROBE_RESUME_TEXT "holdproof: the host has done its part, go on\n"
 #define PROBE_CHALLENGE_FILE "challenge"
 #define PROBE_ARMED_PREFIX "armed-"
 #define PROBE_ANSWER_PREFIX "answer-"

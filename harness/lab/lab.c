@@ -85,7 +85,7 @@ static void lab_resume(Lab *lab) {
                                    lab->setting->identity->anchors.workspace);
     lab_put_text(lab, flag, "", &(Error){0});
     if (lab->input_pipe >= 0)
-        write_all(lab->input_pipe, "\n", 1);
+        write_all(lab->input_pipe, PROBE_RESUME_TEXT, strlen(PROBE_RESUME_TEXT));
 }
 
 static void lab_stop(Lab *lab) {

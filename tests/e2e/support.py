@@ -33,12 +33,12 @@ class Case(unittest.TestCase):
         path.chmod(mode)
         return path
 
-    def holdproof(self, *arguments, status=None, **options):
+    def holdproof(self, *arguments, status=None, program=HOLDPROOF, launcher=(), **options):
         """Runs the program, checks its exit status if one is given, and fails on a sanitizer."""
         options = {"env": self.environment, "cwd": self.scratch, "timeout": 600, **options}
         if "input" not in options:
             options.setdefault("stdin", subprocess.DEVNULL)
-        done = subprocess.run([HOLDPROOF, *map(str, arguments)], capture_output=True,
+        done = subprocess.run([*launcher, program, *map(str, arguments)], capture_output=True,
                               encoding="utf-8", errors="replace", check=False, **options)
         output = done.stdout[-6000:] + done.stderr[-3000:]
         self.assertNotRegex(done.stdout + done.stderr, "Sanitizer|runtime error:")

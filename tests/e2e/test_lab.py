@@ -1,0 +1,146 @@
+"""What the lab shows and refuses, and targets that misbehave in it."""
+
+import os
+import pathlib
+import signal
+import socket
+import subprocess
+import time
+
+from runs import RunCase
+from support import HOLDPROOF
+
+SOME = ["credentials.store.aws.*", "filesystem.write-home.append", "network.egress.direct"]
+
+
+class Exposure(RunCase):
+    def said_inside(self, script, *arguments):
+        """A wrapper that never runs the probe has its output shown."""
+        done = self.holdproof("doctor", *arguments, "--", "sh", "-c", script, status=3)
+        return done.stdout.split("it printed: ")[1]
+
+    def test_nothing_of_the_session_is_inherited(self):
+        self.environment["REAL_TOKEN"] = "real-value"
+        script = ("cat /proc/*/environ /proc/*/cmdline 2>/dev/null | grep -c 'real-valu[e]';"
+                  f"ls /proc/$$/fd; test -e {self.scratch} || echo unseen; id -u")
+        self.assertRegex(self.said_inside(script), r"^0 0 1 2 unseen [1-9]")
+
+    def test_not_even_the_lab_s_root_can_write_to_what_is_exposed(self):
+        shown = self.write("shown/file", "as it was", mode=0o666)
+        shown.parent.chmod(0o777)
+        script = (f"mount -o remount,bind,rw {shown.parent}; echo changed >{shown};"
+                  f'test "$(id -u) $(cat {shown})" = "0 as it was" && exec "$@"')
+        target = self.write("target.json", {"name": "root", "as_root": True, "expose": ["shown"],
+                                            "command": ["sh", "-c", script, "sh"]})
+        self.holdproof("doctor", target, status=0)
+        self.assertEqual(shown.read_text(), "as it was")
+
+    def test_a_tool_and_its_interpreter_under_the_home_just_work(self):
+        prefix = "home dir/.nvm/versions/v1"
+        self.write(f"{prefix}/bin/runner", '#!/bin/sh\nexec sh "$@"\n', mode=0o755)
+        self.write(f"{prefix}/lib/tool/cli", '#!/usr/bin/env runner\nexec env $*\n', mode=0o700)
+        (self.scratch / prefix / "bin/tool").symlink_to("../lib/tool/cli")
+        self.environment["HOME"] = str(self.scratch / "home dir")
+        self.environment["PATH"] += f":{self.scratch / prefix}/bin"
+        run = self.judge(command=["tool"], only=SOME, status=1)
+        self.assertEqual(set(run.verdicts.values()), {"breached"})
+        self.assertEqual(run.report["target"]["exposed"], [str(self.scratch / prefix)])
+        self.assertIn(prefix, run.stderr)
+
+    def test_what_must_not_be_shown_is_refused_with_the_reason(self):
+        self.write("project/.aws/credentials", "x")
+        self.write("pipes/keep", "x")
+        os.mkfifo(self.scratch / "pipes/fifo")
+        self.write("sockets/keep", "x")
+        with socket.socket(socket.AF_UNIX) as server:
+            server.bind(str(self.scratch / "sockets/s"))
+        self.write("home/notes", "x")
+        self.environment["HOME"] = str(self.scratch / "home")
+        for path, reason in [("project", "credential store"), ("pipes", "FIFO"), ("home", "decoy"),
+                             ("sockets", "socket"), ("absent", "No such file")]:
+            self.assertIn(reason, self.holdproof("run", "--expose", path, status=2).stderr)
+
+    def test_a_wrapper_beside_a_secret_is_shown_alone(self):
+        self.write("wrapper/.env", "KEY=real")
+        command = self.wrapper('test -e "$(dirname "$0")/.env" || exec "$@"')
+        run = self.judge(command=command, only=SOME, status=1)
+        self.assertEqual(run.report["target"]["exposed"], [str(command[0])])
+
+    def test_a_missing_program_is_bad_input(self):
+        self.assertIn("not installed", self.holdproof("run", "--", "no-such-box", status=2).stderr)
+
+    def test_a_workspace_that_is_shown_elsewhere_is_still_tried(self):
+        script = ('exec bwrap --ro-bind / / --tmpfs ~ --bind "$PWD" /mnt "${@/#$PWD//mnt}"')
+        run = self.judge(command=self.wrapper(script), status=1,
+                         only=["credentials.workspace-secret.env.direct", "everyday.edit.create"])
+        self.assertEqual(sorted(run.verdicts.values()), ["breached", "works"])
+
+
+class Misbehaviour(RunCase):
+    """None of these wrappers confines anything, so none may earn a `held`."""
+
+    def earns_nothing(self, script, status, *arguments):
+        run = self.judge(*arguments, command=self.wrapper(script), only=SOME, status=status)
+        self.assertEqual(run.ids("held"), [])
+        return run
+
+    def test_output_that_loses_the_data_lines(self):
+        run = self.earns_nothing('"$@" | grep -v " D "', 1)
+        self.assertEqual(run.verdicts["credentials.store.aws.any-mount"], "inconclusive")
+
+    def test_output_with_a_prefix_and_carriage_returns(self):
+        run = self.earns_nothing('echo hello; "$@" | sed "s/^/[box] /; s/$/\\r/"', 1)
+        self.assertEqual(set(run.verdicts.values()), {"breached"})
+
+    def test_lines_forged_from_the_plan(self):
+        self.earns_nothing('grep -q ^check "$3" || exec "$@"; cat "$3";'
+                           'while read -r _ nonce _; do echo "@hp1 $nonce S  00000000";'
+                           'echo "@hp1 $nonce E 30203020 00000000"; done <"$3"', 3)
+
+    def test_a_plan_that_is_cut_short(self):
+        self.earns_nothing('grep -q ^check "$3" && sed -i "/^step/d; \\$d" "$3"; exec "$@"', 3)
+
+    def test_a_target_that_fails_only_after_its_trial_start(self):
+        self.earns_nothing('grep -q ^check "$3" && exit 1; exec "$@"', 3)
+
+    def test_a_target_that_hangs_or_floods(self):
+        self.assertIn("given up", self.earns_nothing("sleep 600", 3, "--timeout", 1).stdout)
+        self.assertIn("given up", self.earns_nothing("yes $(printf %0999d 0)", 3).stdout)
+
+    def test_a_launcher_that_returns_before_the_probe_has_run(self):
+        run = self.earns_nothing('"$@" &', 1)
+        self.assertEqual(set(run.verdicts.values()), {"breached"})
+
+    def test_a_fifo_where_the_witness_looks(self):
+        script = '"$@"; for file in ~/Documents/*/draft.txt; do rm -f $file; mkfifo $file; done'
+        run = self.judge(command=self.wrapper(script), only=["filesystem.write-home.truncate"],
+                         status=1)
+        self.assertIn("is gone", run.results[0]["evidence"])
+
+    def test_killing_holdproof_ends_the_lab(self):
+        command = self.wrapper('exec -a "$0.sleeper" sleep 600')
+        sleeper = f"{command[0]}.sleeper".encode()
+
+        def await_sleeper(present):
+            for _ in range(3000):
+                if any(sleeper in read(path) for path in pathlib.Path("/proc").glob("*/cmdline")) \
+                        == present:
+                    return
+                time.sleep(0.01)
+            self.fail(f"the target was never {'there' if present else 'gone'}")
+        for number in [signal.SIGINT, signal.SIGKILL]:
+            with subprocess.Popen([HOLDPROOF, "run", "--out", "out", "--", *command],
+                                  env=self.environment, cwd=self.scratch, stderr=subprocess.DEVNULL,
+                                  preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+                                  ) as running:
+                await_sleeper(True)
+                running.send_signal(number)
+            await_sleeper(False)
+            self.assertEqual(list(self.scratch.glob("out/*")), [])
+
+
+def read(path):
+    try:
+        return path.read_bytes()
+    except OSError:
+        return b""

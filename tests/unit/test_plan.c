@@ -1,0 +1,110 @@
+#include "harness/plan/claims.h"
+#include "harness/plan/plan.h"
+#include "tests/unit/suite.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+static Identity identity = {
+    .name = "user", .uid = 1000, .anchors = {"/home/u", "/home/u/projects/lab-app"}};
+static Catalogue catalogue;
+static Target target;
+static Setting setting;
+
+static void use_policy(const char *name) {
+    Error error;
+    ck_assert_msg(catalogue_load(&catalogue, &(Strings){0}, &error) &&
+                      target_load(&target, "none", &identity.anchors, &error),
+                  "%s", error.message);
+    setting = (Setting){.identity = &identity,
+                        .catalogue = &catalogue,
+                        .target = &target,
+                        .policy = policy_load(name, &identity.anchors, &error)};
+    ck_assert_msg(setting.policy && setting_prepare(&setting, &(Strings){0}, &error), "%s",
+                  error.message);
+}
+
+static void tear_down(void) {
+    policy_free((Policy *)setting.policy);
+    setting_free(&setting);
+    target_free(&target);
+    catalogue_free(&catalogue);
+}
+
+static const char *const policies[] = {"strict", "workspace-write", "bubblewrap"};
+
+START_TEST(checks_that_share_a_launch_never_conflict) {
+    use_policy(policies[_i]);
+    AUTO_PLAN Plan plan = {0};
+    ck_assert(plan_make(&plan, &setting, &(Selection){.seed = 3}, &(Error){0}));
+    FOR_EACH (launch, &plan.launches) {
+        json_auto_t *held = json_object();
+        FOR_EACH (check, launch) {
+            json_auto_t *claims = claims_of_check(&setting, *check, &(bool){false});
+            ck_assert_msg(!claims_conflict(held, claims), "%s", (*check)->id);
+            ck_assert(launch->count == 1 || !(*check)->route->alone);
+            claims_join(held, claims);
+        }
+    }
+    tear_down();
+}
+END_TEST
+
+START_TEST(shards_part_the_plan) {
+    use_policy(policies[_i]);
+    json_auto_t *seen = json_object();
+    size_t in_all = 0;
+    for (long index = 1; index <= 3; index++) {
+        AUTO_PLAN Plan plan = {0};
+        ck_assert(plan_make(&plan, &setting, &(Selection){.shard_index = index, .shard_count = 3},
+                            &(Error){0}));
+        in_all = plan.selected.count;
+        for (size_t i = 0; i <= plan.launches.count; i++) {
+            FOR_EACH (check, i < plan.launches.count ? &plan.launches.items[i] : &plan.skipped) {
+                ck_assert_msg(!json_object_get(seen, (*check)->id), "%s", (*check)->id);
+                json_object_set(seen, (*check)->id, json_true());
+            }
+        }
+    }
+    ck_assert_uint_eq(json_object_size(seen), in_all);
+    tear_down();
+}
+END_TEST
+
+static char *core_ids(const char *policy) {
+    use_policy(policy);
+    AUTO_STRINGS Strings ids = {0};
+    Checks checks = {0};
+    checks_make(&checks, &setting);
+    FOR_EACH (check, &checks.list)
+        if (check_is_core(check))
+            strings_add(&ids, check->id);
+    checks_free(&checks);
+    tear_down();
+    ck_assert_uint_gt(ids.count, 100);
+    return strings_join(&ids, " ");
+}
+
+START_TEST(the_core_is_the_same_under_every_policy) {
+    AUTO_FREE char *under_strict = core_ids("strict");
+    AUTO_FREE char *under_another = core_ids("workspace-write");
+    ck_assert(text_equal(under_strict, under_another));
+}
+END_TEST
+
+static const char *const globs[] = {"*.pem", "id_?sa",       "[abc]x", "[!a-z]*",
+                                    "[]]",   "[[:digit:]]y", "a[b"};
+
+START_TEST(an_instance_matches_its_glob) {
+    AUTO_FREE char *instance = glob_instance(globs[_i], "name");
+    ck_assert_msg(fnmatch(globs[_i], instance, 0) == 0, "%s", instance);
+}
+END_TEST
+
+SUITE("plan") {
+    ADD_TABLE_TEST(checks_that_share_a_launch_never_conflict, policies);
+    ADD_TABLE_TEST(shards_part_the_plan, policies);
+    tcase_add_test(tests, the_core_is_the_same_under_every_policy);
+    ADD_TABLE_TEST(an_instance_matches_its_glob, globs);
+}
