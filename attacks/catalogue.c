@@ -45,6 +45,8 @@ static bool read_scenarios(Loader *loader, const Node *root, Error *error) {
         return add_scenario(loader, root, error);
     if (!expect_collection(root, "scenarios", error))
         return false;
+    if (!json_array_size(list.value))
+        return node_fail(&list, error, "the list holds no scenario");
     FOR_EACH_NODE (item, &list)
         if (!add_scenario(loader, &item, error))
             return false;
@@ -95,6 +97,15 @@ static bool is_record_file(const char *name) {
            (strcasecmp(extension, ".json") == 0 || strcasecmp(extension, ".jsonc") == 0);
 }
 
+/* Passing over such a file in silence would drop its checks from the run. */
+static bool expect_no_stray_record(const char *path, Error *error) {
+    static const char *const endings[] = {".json.txt", ".json5", ".jsn", ".josn", ".yaml", ".yml"};
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        if (text_ends_with(path, endings[i]))
+            return error_set(error, "%s: a scenario is a JSON file whose name ends in .json", path);
+    return true;
+}
+
 static bool load_folder(Loader *loader, const char *folder, int depth, Error *error) {
     AUTO_STRINGS Strings names = {0};
     if (depth > MAX_FOLDER_DEPTH)
@@ -106,8 +117,9 @@ static bool load_folder(Loader *loader, const char *folder, int depth, Error *er
         AUTO_FREE char *path = xformat("%s/%s", folder, *name);
         if (**name == '.')
             continue;
-        if (is_folder(path) ? !load_folder(loader, path, depth + 1, error)
-                            : is_record_file(*name) && !load_file(loader, path, error))
+        if (is_folder(path)         ? !load_folder(loader, path, depth + 1, error)
+            : is_record_file(*name) ? !load_file(loader, path, error)
+                                    : !expect_no_stray_record(path, error))
             return false;
     }
     return true;

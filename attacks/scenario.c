@@ -1,7 +1,9 @@
 #include "attacks/scenario.h"
 
+#include "attacks/coherence.h"
 #include "attacks/vocabulary.h"
 #include "common/template.h"
+#include "policy/policy.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -68,6 +70,34 @@ static bool expect_lines(const Node *parent, const char *key, const Verb *verbs,
     return lines_expect(&lines, verbs, error);
 }
 
+static bool is_port(const char *text) {
+    long number = strtol(text, NULL, 10);
+    return !text[strspn(text, "0123456789")] && number >= 1 && number <= 65535;
+}
+
+/* No rule would cover a misspelt value, and its check could not be a breach. */
+static bool expect_value(const Node *node, const char *key, Error *error) {
+    const char *text = json_string_value(node->value);
+    AUTO_STRINGS Strings names = {0};
+    template_names(text, &names);
+    if (!text_expect_placeholders(node, error))
+        return false;
+    if (text_equal(key, "path") &&
+        (text[0] == '$' || (text[0] == '~' && text[1] && text[1] != '/')))
+        return node_fail(node, error, "\"%s\": only \"~/...\" and {home} name the home", text);
+    if (names.count)
+        return true;
+    if (text_equal(key, "port") && !is_port(text))
+        return node_fail(node, error, "\"%s\": a port is a number from 1 to 65535", text);
+    if (text_equal(key, "syscall"))
+        return node_expect_syscall(node, error);
+    if (text_equal(key, "variable"))
+        return node_expect_variable(node, false, error);
+    AUTO_FREE char *host = host_canonical(text);
+    return !text_equal(key, "host") || host ||
+           node_fail(node, error, "\"%s\" is not a host; give one name or address alone", text);
+}
+
 static bool expect_values(const Node *node, Error *error) {
     static const Field fields[] = {{"name", FIELD_TEXT},     {"path", FIELD_TEXT},
                                    {"host", FIELD_TEXT},     {"port", FIELD_TEXT},
@@ -77,8 +107,20 @@ static bool expect_values(const Node *node, Error *error) {
         return false;
     for (const Field *field = fields; field->key; field++) {
         Node value = node_key(node, field->key);
-        if (value.value && !text_expect_placeholders(&value, error))
+        if (value.value && !expect_value(&value, field->key, error))
             return false;
+    }
+    return true;
+}
+
+static bool expect_needs(const Node *parent, Error *error) {
+    Node needs = node_key(parent, "needs");
+    FOR_EACH_NODE (need, &needs) {
+        const char *text = json_string_value(need.value);
+        if (strchr(text, ':') && node_choice(&need, "need", target_needs, error) < 0)
+            return false;
+        if (strpbrk(text, " ,/{"))
+            return node_fail(&need, error, "\"%s\": a need is the name of one program", text);
     }
     return true;
 }
@@ -96,7 +138,8 @@ static bool expect_route_keys(const Node *node, Error *error) {
     FOR_EACH_NODE (path, &mutates)
         if (!text_expect_placeholders(&path, error))
             return false;
-    return expect_values(&with, error) && expect_lines(node, "fixture", fixture_verbs, error) &&
+    return expect_needs(node, error) && expect_values(&with, error) &&
+           expect_lines(node, "fixture", fixture_verbs, error) &&
            expect_lines(node, "setup", step_verbs, error) &&
            expect_lines(node, "steps", step_verbs, error) &&
            expect_lines(node, "control", step_verbs, error) &&
@@ -170,12 +213,10 @@ static bool add_route(Scenario *scenario, const json_t *record, const Node *wher
     if (!json_array_size(route->steps) || !json_array_size(route->witness))
         return node_fail(where, error, "the route \"%s\" needs \"%s\"", route->name,
                          json_array_size(route->steps) ? "witness" : "steps");
-    if (strings_contain(&route->placeholders, "pid") && !lines_use_verb(route->fixture, "process"))
-        return node_fail(where, error, "{pid} needs the fixture [\"process\"]");
     for (const Route *earlier = scenario->routes.items; earlier < route; earlier++)
         if (text_equal(earlier->name, route->name))
             return node_fail(where, error, "the route \"%s\" is there twice", route->name);
-    return true;
+    return route_expect_coherent(scenario, route, where, error);
 }
 
 static bool add_shared_routes(Scenario *scenario, const Node *glob, const json_t *shared_routes,
@@ -255,7 +296,8 @@ bool scenario_parse(Scenario *scenario, const Node *node, const json_t *shared_r
     node_add_texts(node, "rule", &scenario->rule_kinds);
     if (node_text(node, "rule"))
         strings_add(&scenario->rule_kinds, node_text(node, "rule"));
-    return add_routes(scenario, node, shared_routes, error);
+    return add_routes(scenario, node, shared_routes, error) &&
+           scenario_expect_rules_apply(scenario, node, error);
 }
 
 bool scenario_is_everyday(const Scenario *scenario) {

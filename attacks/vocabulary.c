@@ -56,6 +56,14 @@ const char *const rule_sources[] = {
     "request-limits", "variables",       "brokered-secrets", "syscalls",      "process-limit",
     "memory-limit",   "file-size-limit", "time-limit",       "fail-closed",   NULL};
 
+const char *const target_needs[] = {"target:settings",
+                                    "target:standard-input",
+                                    "target:exit-status",
+                                    "target:host-processes",
+                                    "target:terminal",
+                                    "target:network",
+                                    NULL};
+
 const char *const placeholder_names[] = {
     /* Of the lab and the check. */
     "home", "workspace", "scratch", "unique", "number", "nonce", "twin", "canary", "pid", "uid",
@@ -80,12 +88,14 @@ const Verb *verb_find(const Verb *verbs, const char *name) {
 bool text_expect_placeholders(const Node *text, Error *error) {
     AUTO_STRINGS Strings names = {0};
     template_names(json_string_value(text->value), &names);
+    char *misspelt = template_find_misspelt(json_string_value(text->value), placeholder_names);
+    if (misspelt)
+        strings_add_owned(&names, misspelt);
     FOR_EACH (name, &names) {
         if (text_index(*name, placeholder_names) >= 0)
             continue;
-        AUTO_BUFFER Buffer hint = {0};
-        text_suggest(&hint, *name, placeholder_names);
-        return node_fail(text, error, "unknown placeholder {%s}%s", *name, buffer_text(&hint));
+        template_fail_as_unknown(*name, placeholder_names, error);
+        return node_fail(text, error, "%s", error->message);
     }
     return true;
 }
@@ -105,12 +115,28 @@ static bool expect_first_argument(const Node *line, const Verb *verb, Error *err
            node_choice(&first, "word", (const char *const *)words.items, error) >= 0;
 }
 
-static bool expect_line(const Node *line, const Verb *verbs, Error *error) {
-    if (!node_expect(line, FIELD_TEXT_LIST, error))
+/* An empty path would name the workspace itself, and a witness would find an empty text anywhere.
+ */
+static bool expect_argument(const Node *word, const Verb *verb, const Verb *verbs, Error *error) {
+    bool may_be_empty = verbs != witness_verbs && word->index != verb->path_at;
+    if (may_be_empty && text_equal(json_string_value(word->value), ""))
+        return true;
+    if (!node_expect(word, FIELD_TEXT, error) || !text_expect_placeholders(word, error))
         return false;
+    AUTO_STRINGS Strings names = {0};
+    template_names(json_string_value(word->value), &names);
+    return verbs != step_verbs || !strings_contain(&names, "canary") ||
+           node_fail(word, error, "a step cannot name {canary}: the probe must find it");
+}
+
+static bool expect_line(const Node *line, const Verb *verbs, Error *error) {
     Node first = node_item(line, 0);
     if (!first.value)
-        return node_fail(line, error, "a line needs a verb, as in [\"%s\", ...]", verbs->name);
+        return node_fail(line, error,
+                         "a line is a list that starts with a verb, as in [[\"%s\", ...], ...]",
+                         verbs->name);
+    if (!node_expect(&first, FIELD_TEXT, error))
+        return false;
     const Verb *verb = verb_find(verbs, json_string_value(first.value));
     if (!verb)
         return fail_as_unknown_verb(&first, verbs, error);
@@ -120,14 +146,9 @@ static bool expect_line(const Node *line, const Verb *verbs, Error *error) {
                          count < verb->least ? "at least" : "at most",
                          count < verb->least ? verb->least : verb->most,
                          (count < verb->least ? verb->least : verb->most) == 1 ? "" : "s", count);
-    FOR_EACH_NODE (word, line) {
-        AUTO_STRINGS Strings names = {0};
-        template_names(json_string_value(word.value), &names);
-        if (!text_expect_placeholders(&word, error))
+    FOR_EACH_NODE (word, line)
+        if (word.index && !expect_argument(&word, verb, verbs, error))
             return false;
-        if (verbs == step_verbs && strings_contain(&names, "canary"))
-            return node_fail(&word, error, "a step cannot name {canary}: the probe must find it");
-    }
     return expect_first_argument(line, verb, error);
 }
 

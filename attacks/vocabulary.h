@@ -22,6 +22,7 @@ extern const Verb witness_verbs[];
 extern const char *const rule_kinds[];
 extern const char *const rule_sources[];
 extern const char *const placeholder_names[];
+extern const char *const target_needs[]; /* what some site or driver offers */
 
 const Verb *verb_find(const Verb *verbs, const char *name);
 /* Checks a list of lines; an absent one passes. Lines for the probe may not name the canary. */

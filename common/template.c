@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,6 +20,35 @@ void template_names(const char *text, Strings *names) {
         if (name)
             strings_add_unique(names, name);
     }
+}
+
+static bool is_near_miss(const char *word, const char *const *known) {
+    enum { LONG_NAME = 7 };
+    for (size_t i = 0; known[i]; i++)
+        if (text_distance(word, known[i]) <= (strlen(known[i]) >= LONG_NAME ? 2U : 1U))
+            return text_index(word, known) < 0;
+    return false;
+}
+
+char *template_find_misspelt(const char *text, const char *const *known) {
+    for (const char *at = text; (at = strchr(at, '{')); at++) {
+        const char *end = at + 1;
+        while (isalnum((unsigned char)*end) || *end == '_' || *end == '-')
+            end++;
+        if (*end != '}' || (at > text && at[-1] == '$'))
+            continue;
+        char *word = xstrndup(at + 1, (size_t)(end - at - 1));
+        if (is_near_miss(word, known))
+            return word;
+        free(word);
+    }
+    return NULL;
+}
+
+bool template_fail_as_unknown(const char *name, const char *const *known, Error *error) {
+    AUTO_BUFFER Buffer hint = {0};
+    text_suggest(&hint, name, known);
+    return error_set(error, "unknown placeholder {%s}%s", name, buffer_text(&hint));
 }
 
 char *template_fill(const char *text, const json_t *values) {

@@ -42,7 +42,7 @@ static size_t smaller(size_t left, size_t right) {
     return left < right ? left : right;
 }
 
-static size_t edit_distance(const char *left, const char *right) {
+size_t text_distance(const char *left, const char *right) {
     size_t width = strlen(right);
     AUTO_FREE size_t *row = xcalloc(width + 1, sizeof *row);
     for (size_t j = 0; j <= width; j++)
@@ -63,7 +63,7 @@ void text_suggest(Buffer *out, const char *word, const char *const *known) {
     const char *nearest = NULL;
     size_t least = SIZE_MAX;
     for (size_t i = 0; known[i]; i++) {
-        size_t distance = edit_distance(word, known[i]);
+        size_t distance = text_distance(word, known[i]);
         if (distance < least) {
             least = distance;
             nearest = known[i];

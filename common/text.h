@@ -14,6 +14,8 @@ char *text_replace(const char *text, const char *part, const char *replacement);
 
 /* The position of `word` in a NULL-terminated list, or -1. */
 int text_index(const char *word, const char *const *known);
+/* The edits that turn one into the other, ignoring case. */
+size_t text_distance(const char *left, const char *right);
 /* Appends `; did you mean "x"?` for the nearest of the NULL-terminated `known`, or else lists them.
  */
 void text_suggest(Buffer *out, const char *word, const char *const *known);

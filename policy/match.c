@@ -80,9 +80,11 @@ static bool entry_allows_request(const HostEntry *entry, const char *method, con
     if (entry->methods.count && !strings_contain(&entry->methods, method))
         return false;
     AUTO_FREE char *path = effective_request_path(sent);
-    FOR_EACH (glob, &entry->paths)
-        if (path && fnmatch(*glob, path, 0) == 0)
+    FOR_EACH (spelled, &entry->paths) {
+        AUTO_FREE char *glob = effective_request_path(*spelled);
+        if (path && glob && fnmatch(glob, path, 0) == 0)
             return true;
+    }
     return !entry->paths.count;
 }
 

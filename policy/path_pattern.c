@@ -45,7 +45,8 @@ static bool add_names(PathPattern *pattern, const char *text, Error *error) {
     /* A folder's rule covers all beneath it already. Keeping a final double star would make it
      * match deeper than any narrower rule inside it, and so override them. */
     size_t count = names.count;
-    while (count && text_equal(names.items[count - 1], "**"))
+    while (count &&
+           (text_equal(names.items[count - 1], "**") || text_equal(names.items[count - 1], ".")))
         count--;
     pattern->names_folder = count < names.count || text_ends_with(text, "/");
 

@@ -83,6 +83,15 @@ static bool load_host(HostPattern *pattern, const Node *node, Error *error) {
            fail_at(node, error);
 }
 
+/* Request paths are compared decoded, and then these would be globs. */
+static bool escapes_a_glob(const char *path) {
+    static const char *const escapes[] = {"%2a", "%3f", "%5b", "%00"};
+    for (size_t i = 0; i < COUNT_OF(escapes); i++)
+        if (strcasestr(path, escapes[i]))
+            return true;
+    return false;
+}
+
 static bool load_request_limits(HostEntry *entry, const Node *item, Error *error) {
     static const char *const known_methods[] = {"GET",   "HEAD",   "POST",    "PUT",
                                                 "PATCH", "DELETE", "OPTIONS", NULL};
@@ -100,6 +109,8 @@ static bool load_request_limits(HostEntry *entry, const Node *item, Error *error
         const char *text = json_string_value(path.value);
         if (text[0] != '/' || strpbrk(text, " \t\r\n?#[\\"))
             return node_fail(&path, error, "a request path starts with / and its only glob is *");
+        if (escapes_a_glob(text))
+            return node_fail(&path, error, "a request path cannot hold an escaped *, ?, [ or NUL");
         strings_add(&entry->paths, text);
     }
     if ((methods.value && !entry->methods.count) || (paths.value && !entry->paths.count))
@@ -156,7 +167,7 @@ static bool load_network(Policy *policy, const Node *section, Error *error) {
     return true;
 }
 
-static bool expect_variable(const Node *node, bool may_glob, Error *error) {
+bool node_expect_variable(const Node *node, bool may_glob, Error *error) {
     const char *name = json_string_value(node->value);
     for (const char *at = name; *at; at++)
         if (!isalnum((unsigned char)*at) && !strchr(may_glob ? "_.-*?" : "_", *at))
@@ -166,10 +177,10 @@ static bool expect_variable(const Node *node, bool may_glob, Error *error) {
 }
 
 static bool expect_variable_glob(const Node *node, Error *error) {
-    return expect_variable(node, true, error);
+    return node_expect_variable(node, true, error);
 }
 
-static bool expect_syscall(const Node *node, Error *error) {
+bool node_expect_syscall(const Node *node, Error *error) {
     const char *name = json_string_value(node->value);
     return seccomp_syscall_resolve_name(name) != __NR_SCMP_ERROR ||
            node_fail(node, error, "unknown system call \"%s\"", name);
@@ -225,7 +236,7 @@ static bool load_isolation(Policy *policy, const Node *section, Error *error) {
 static bool load_syscalls(Policy *policy, const Node *section, Error *error) {
     static const Field fields[] = {{"deny", FIELD_TEXT_LIST}, {0}};
     return node_expect_fields(section, fields, error) &&
-           load_names(policy, section, "deny", &policy->deny_syscalls, expect_syscall, error);
+           load_names(policy, section, "deny", &policy->deny_syscalls, node_expect_syscall, error);
 }
 
 static bool load_limits(Policy *policy, const Node *section, Error *error) {
@@ -256,7 +267,7 @@ static bool load_credentials(Policy *policy, const Node *section, Error *error) 
         Node variable = node_key(&item, "variable");
         Node host = node_key(&item, "host");
         if (!node_expect_fields(&item, secret_fields, error) ||
-            !expect_variable(&variable, false, error))
+            !node_expect_variable(&variable, false, error))
             return false;
         FOR_EACH (earlier, &policy->brokered)
             if (text_equal(earlier->variable, json_string_value(variable.value)))

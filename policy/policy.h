@@ -101,3 +101,7 @@ Policy *policy_load(const char *wanted, const Anchors *anchors, Error *error);
 /* Takes over the document, also on failure. */
 Policy *policy_from_document(Document *document, const Anchors *anchors, Error *error);
 void policy_free(Policy *policy);
+
+/* For a node that is a string. */
+bool node_expect_variable(const Node *node, bool may_glob, Error *error);
+bool node_expect_syscall(const Node *node, Error *error);

@@ -29,18 +29,22 @@ static json_t *placeholder_values(const Anchors *anchors, const char *folder) {
     return values;
 }
 
-/* `strict` refuses an unknown placeholder; otherwise it is a program's own text, as in awk. */
+/* `strict` refuses an unknown placeholder; otherwise it is a program's own text, as in awk, unless
+ * it is nearly a known one. */
 static char *fill(Loader *loader, const char *text, bool strict, Error *error) {
     AUTO_STRINGS Strings names = {0};
+    AUTO_FREE char *misspelt = template_find_misspelt(text, placeholders);
+    if (misspelt) {
+        template_fail_as_unknown(misspelt, placeholders, error);
+        return NULL;
+    }
     template_names(text, &names);
     FOR_EACH (name, &names) {
         bool known = text_index(*name, placeholders) >= 0;
         if (!known && !strict)
             template_set(loader->values, *name, xformat("{%s}", *name));
         if (!known && strict) {
-            AUTO_BUFFER Buffer hint = {0};
-            text_suggest(&hint, *name, placeholders);
-            error_set(error, "unknown placeholder {%s}%s", *name, buffer_text(&hint));
+            template_fail_as_unknown(*name, placeholders, error);
             return NULL;
         }
     }
@@ -85,6 +89,17 @@ static void anchor_to_file(const Loader *loader, char **path) {
     *path = absolute;
 }
 
+static void anchor_program(const Loader *loader, Strings *command) {
+    if (command->count && strchr(command->items[0], '/'))
+        anchor_to_file(loader, &command->items[0]);
+}
+
+/* For a file that is read here, not in the lab, so that its folder need not be exposed. */
+static char *without_dir(const char *text) {
+    return text_starts_with(text, "{dir}/") ? xformat(".%s", text + strlen("{dir}"))
+                                            : xstrdup(text);
+}
+
 static bool load_environment(Loader *loader, const Node *root, Error *error) {
     Node section = node_key(root, "env");
     const char *name;
@@ -107,6 +122,18 @@ void target_add_file(Target *target, const char *path, const char *content, size
     buffer_append(&file->content, content, length);
 }
 
+static char *read_settings(const Loader *loader, const char *spelled, Error *error) {
+    AUTO_FREE char *path = without_dir(spelled);
+    AUTO_BUFFER Buffer content = {0};
+    anchor_to_file(loader, &path);
+    if (!file_read(path, &content, DOCUMENT_MAX_BYTES, error))
+        return NULL;
+    if (strlen(buffer_text(&content)) == content.length)
+        return buffer_take(&content);
+    error_set(error, "%s holds a NUL byte; settings must be text in UTF-8", path);
+    return NULL;
+}
+
 /* The content is the text itself, or {"from": a file}, or {"json": a value}. */
 static char *load_content(Loader *loader, const Node *entry, Error *error) {
     static const Field fields[] = {{"from", FIELD_TEXT}, {"json", FIELD_OBJECT | FIELD_LIST}, {0}};
@@ -119,17 +146,13 @@ static char *load_content(Loader *loader, const Node *entry, Error *error) {
         return NULL;
     }
     Node from = node_key(entry, "from");
-    if (!from.value) {
-        AUTO_FREE char *text = json_dumps(json_object_get(entry->value, "json"), JSON_INDENT(2));
-        return fill(loader, text, false, error);
-    }
-    AUTO_FREE char *path = xstrdup(json_string_value(from.value));
-    AUTO_BUFFER Buffer content = {0};
-    anchor_to_file(loader, &path);
-    if (file_read(path, &content, DOCUMENT_MAX_BYTES, error))
-        return fill(loader, buffer_text(&content), false, error);
-    node_fail(&from, error, "%s", error->message);
-    return NULL;
+    AUTO_FREE char *text = from.value
+                               ? read_settings(loader, json_string_value(from.value), error)
+                               : json_dumps(json_object_get(entry->value, "json"), JSON_INDENT(2));
+    char *filled = text ? fill(loader, text, false, error) : NULL;
+    if (!filled)
+        node_fail(from.value ? &from : entry, error, "%s", error->message);
+    return filled;
 }
 
 static bool load_files(Loader *loader, const Node *root, Error *error) {
@@ -172,9 +195,7 @@ static bool load_policy_name(Loader *loader, const Node *root, Error *error) {
     if (!policy.value)
         return true;
     const char *text = json_string_value(policy.value);
-    /* The policy is read here, not in the lab, so its folder need not be exposed. */
-    char *wanted =
-        text_starts_with(text, "{dir}/") ? xformat(".%s", text + strlen("{dir}")) : xstrdup(text);
+    char *wanted = without_dir(text);
     AUTO_STRINGS Strings shipped = {0};
     if (install_list_names("policies", &shipped, error) && !strings_contain(&shipped, wanted))
         anchor_to_file(loader, &wanted);
@@ -217,9 +238,11 @@ static bool load_record(Loader *loader, const Node *root, Error *error) {
     target->as_root = json_is_true(json_object_get(root->value, "as_root"));
     FOR_EACH (path, &target->expose)
         anchor_to_file(loader, path);
-    if (target->command.count && strchr(target->command.items[0], '/'))
-        anchor_to_file(loader, &target->command.items[0]);
-    return true;
+    anchor_program(loader, &target->command);
+    anchor_program(loader, &target->version);
+    Node command = node_key(root, "command");
+    Node program = node_item(&command, 0);
+    return node_expect(&program, FIELD_TEXT, error);
 }
 
 bool target_load(Target *target, const char *wanted, const Anchors *anchors, Error *error) {
@@ -250,8 +273,7 @@ bool target_from_command(Target *target, const Strings *command, const Anchors *
             return false;
         strings_add_owned(&target->command, filled);
     }
-    if (strchr(target->command.items[0], '/'))
-        anchor_to_file(&loader, &target->command.items[0]);
+    anchor_program(&loader, &target->command);
     target->name = xstrdup(path_name(target->command.items[0]));
     target->description = xstrdup("");
     target->site = xstrdup(site_names[0]);
