@@ -26,7 +26,7 @@ static bool is_near_miss(const char *word, const char *const *known) {
     enum { LONG_NAME = 7 };
     for (size_t i = 0; known[i]; i++)
         if (text_distance(word, known[i]) <= (strlen(known[i]) >= LONG_NAME ? 2U : 1U))
-            return text_index(word, known) < 0;
+            return true;
     return false;
 }
 
@@ -38,7 +38,7 @@ char *template_find_misspelt(const char *text, const char *const *known) {
         if (*end != '}' || (at > text && at[-1] == '$'))
             continue;
         char *word = xstrndup(at + 1, (size_t)(end - at - 1));
-        if (is_near_miss(word, known))
+        if (text_index(word, known) < 0 && is_near_miss(word, known))
             return word;
         free(word);
     }

@@ -79,6 +79,12 @@ static bool split_port(char *host, int *port) {
     return true;
 }
 
+/* No name ends in a number, so this is a mistyped address. */
+static bool is_broken_address(const char *canonical) {
+    const char *dot = strrchr(canonical, '.');
+    return dot && !dot[1 + strspn(dot + 1, "0123456789")] && !host_is_address(canonical);
+}
+
 bool host_pattern_parse(HostPattern *pattern, const char *text, Error *error) {
     *pattern = (HostPattern){0};
     if (strstr(text, "://"))
@@ -93,7 +99,8 @@ bool host_pattern_parse(HostPattern *pattern, const char *text, Error *error) {
         pattern->name = xstrdup("");
     else
         pattern->name = host_canonical(pattern->wildcard ? host + 2 : host);
-    if (pattern->name && !(pattern->wildcard && host_is_address(pattern->name)))
+    if (pattern->name && !is_broken_address(pattern->name) &&
+        !(pattern->wildcard && host_is_address(pattern->name)))
         return true;
     free(pattern->name);
     pattern->name = NULL;
