@@ -28,7 +28,7 @@ def publish(place):
     return place.as_uri()
 
 
-@unittest.skipIf(support.BUILD.name == "sanitize", "it makes its own build, the same in each pass")
+@unittest.skipIf(os.environ.get("HOLDPROOF_QUICK"), "it makes its own build, the same in each pass")
 class Installation(support.Case):
     @classmethod
     def setUpClass(cls):

@@ -4,6 +4,7 @@ import base64
 import os
 import subprocess
 import tempfile
+import unittest
 
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
@@ -44,6 +45,7 @@ def start_browser(home):
     return webdriver.Chrome(service=service, options=options)
 
 
+@unittest.skipUnless(os.path.exists("/usr/bin/chromium"), "this system has no Chromium package")
 class Pages(ReportCase):
     @classmethod
     def setUpClass(cls):

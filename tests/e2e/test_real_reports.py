@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import unittest
 
 import yaml
 
@@ -101,6 +102,7 @@ class Runs(RealRuns):
         subprocess.run(["xmllint", "--noout", self.scratch / "o/junit.xml"], check=True)
 
 
+@unittest.skipIf(os.environ.get("HOLDPROOF_QUICK"), "it tests the recipes, not the build")
 class Recipes(RealRuns):
     """Each recipe must carry a breach through its shards to a failed merge."""
 
