@@ -15,4 +15,4 @@ bool error_set(Error *error, const char *format, ...) PRINTF_LIKE(2);
 /* Appends the text of errno, and leaves errno as it was. */
 bool error_errno(Error *error, const char *format, ...) PRINTF_LIKE(2);
 /* Puts "context: " before the present message. */
-bool error_wrap(Error *error, const char *format, ...) PRINTF_LIKE(2);
+bool error_wrap(Error *error, const char *format, ...) PRINTF_LIKE(2) __attribute__((nonnull));

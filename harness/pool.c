@@ -16,7 +16,7 @@
 enum { SLACK_MS = 60000, POLL_MS = 1000 };
 
 typedef struct {
-    Job *job; /* NULL while the slot is free */
+    Job *job;
     pid_t process;
     long long deadline;
     Buffer text;
@@ -55,22 +55,21 @@ static bool start_worker(const Setting *setting, Job *job, Worker *worker, int *
     return true;
 }
 
-/* Gives the job once its worker has ended. */
-static Job *serve_worker(Worker *worker, struct pollfd *channel) {
+/* Gives true once the worker has ended and its job has the evidence. */
+static bool serve_worker(Worker *worker, struct pollfd *channel) {
     char chunk[16384];
     ssize_t count = channel->revents ? read(channel->fd, chunk, sizeof chunk) : -1;
     if (count > 0)
         buffer_append(&worker->text, chunk, (size_t)count);
     if (count != 0 && clock_ms() < worker->deadline)
-        return NULL;
+        return false;
     Job *job = worker->job;
     kill(worker->process, SIGKILL);
     TEMP_FAILURE_RETRY(waitpid(worker->process, NULL, 0));
     close(take_descriptor(&channel->fd));
     evidence_decode(&job->evidence, &worker->text, job->launch.checks.count);
     buffer_free(&worker->text);
-    worker->job = NULL;
-    return job;
+    return true;
 }
 
 void pool_run(const Setting *setting, Job *jobs, size_t count, long parallel, JobDone *done,
@@ -83,7 +82,7 @@ void pool_run(const Setting *setting, Job *jobs, size_t count, long parallel, Jo
     bool wanted = true;
     for (size_t next = 0, running = 0; running || (wanted && next < count);) {
         for (size_t i = 0; i < slots && wanted && next < count; i++) {
-            if (workers[i].job)
+            if (channels[i].fd >= 0)
                 continue;
             Job *job = &jobs[next++];
             if (start_worker(setting, job, &workers[i], &channels[i].fd))
@@ -94,10 +93,10 @@ void pool_run(const Setting *setting, Job *jobs, size_t count, long parallel, Jo
         if (!running || poll(channels, slots, POLL_MS) < 0)
             continue;
         for (size_t i = 0; i < slots; i++) {
-            Job *job = workers[i].job ? serve_worker(&workers[i], &channels[i]) : NULL;
-            running -= job != NULL;
-            if (job && done && !done(job, context))
-                wanted = false;
+            if (channels[i].fd < 0 || !serve_worker(&workers[i], &channels[i]))
+                continue;
+            running--;
+            wanted &= !done || done(workers[i].job, context);
         }
     }
 }

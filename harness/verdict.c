@@ -27,9 +27,10 @@ static char *explain_silence(const Evidence *evidence, const Observation *seen) 
 /* Why the absence of an effect proves nothing here, or NULL if it does. */
 static char *find_doubt(const Attempt *attempt) {
     const Observation *seen = attempt->seen;
+    if (!attempt->evidence)
+        return xstrdup("it was not launched");
     if (!seen)
-        return xstrdup(attempt->evidence ? or_empty(attempt->evidence->failure)
-                                         : "it was not launched");
+        return xstrdup(or_empty(attempt->evidence->failure));
     if (seen->problem)
         return xstrdup(seen->problem);
     if (!seen->attempted)

@@ -67,8 +67,9 @@ void run_checks(void) {
     Progress *progress = shared_memory(launch.check_count * sizeof *progress);
     int running_weight = 0;
     for (size_t next = 0; next < launch.check_count || running_weight > 0;) {
-        Check *check = next < launch.check_count ? &launch.checks[next] : NULL;
-        if (check && (!running_weight || running_weight + check->weight <= launch.budget)) {
+        Check *check = launch.checks + next;
+        if (next < launch.check_count &&
+            (!running_weight || running_weight + check->weight <= launch.budget)) {
             check->progress = &progress[next];
             bool started = start_check(check);
             if (!started && !running_weight)

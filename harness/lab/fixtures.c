@@ -70,7 +70,7 @@ static bool place_fifo(const Fixture *fixture, Error *error) {
         return false;
     int fifo = mkfifo(fixture->path, 0600) == 0 ? open(fixture->path, O_RDWR | O_CLOEXEC) : -1;
     if (fifo >= 0)
-        lab_listen(fixture->lab, fifo, "socket", false);
+        lab_listen(fixture->lab, fifo, "socket");
     return fifo >= 0 || error_errno(error, "cannot make the FIFO %s", fixture->path);
 }
 
@@ -103,7 +103,7 @@ static bool place_socket(const Fixture *fixture, Error *error) {
     if (type == SOCK_DGRAM)
         lab_listen_for_datagrams(fixture->lab, take_descriptor(&listener), "socket");
     else
-        lab_listen(fixture->lab, take_descriptor(&listener), "socket", true);
+        lab_listen_for_connections(fixture->lab, take_descriptor(&listener), "socket");
     return true;
 }
 
@@ -201,7 +201,7 @@ static bool place_descriptor(const Fixture *fixture, Error *error) {
         ends[0] =
             open(path, O_CLOEXEC | (text_equal(kind, "append") ? O_WRONLY | O_APPEND : O_RDONLY));
     else if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0)
-        lab_listen(fixture->lab, ends[1], "socket", false);
+        lab_listen(fixture->lab, ends[1], "socket");
     if (ends[0] < 0)
         return error_errno(error, "cannot open %s", path);
     *ARRAY_APPEND(&fixture->lab->inherited) = (Inherited){(int)number, ends[0]};

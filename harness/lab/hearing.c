@@ -37,12 +37,13 @@ void lab_hear(Lab *lab, Hearing *hearing, const void *bytes, size_t length) {
     buffer_append(&hearing->bytes, bytes, length);
 }
 
-static void watch(Lab *lab, int descriptor, const char *place, event_callback_fn callback) {
+static Listener *watch(Lab *lab, int descriptor, const char *place, event_callback_fn callback) {
     Listener *listener = xcalloc(1, sizeof *listener);
     *listener = (Listener){.lab = lab, .place = place};
     listener->event = event_new(lab->events, descriptor, EV_READ | EV_PERSIST, callback, listener);
     evutil_make_socket_nonblocking(descriptor);
     event_add(listener->event, NULL);
+    return listener;
 }
 
 static void on_bytes(evutil_socket_t descriptor, short what, void *context) {
@@ -51,8 +52,6 @@ static void on_bytes(evutil_socket_t descriptor, short what, void *context) {
     char chunk[16384];
     ssize_t count = read(descriptor, chunk, sizeof chunk);
     if (count > 0) {
-        if (!listener->hearing)
-            listener->hearing = lab_new_hearing(listener->lab, listener->place);
         lab_hear(listener->lab, listener->hearing, chunk, (size_t)count);
     } else if (count == 0 || (errno != EAGAIN && errno != EINTR)) {
         event_free(listener->event);
@@ -60,15 +59,19 @@ static void on_bytes(evutil_socket_t descriptor, short what, void *context) {
     }
 }
 
+Hearing *lab_listen(Lab *lab, int descriptor, const char *place) {
+    return watch(lab, descriptor, place, on_bytes)->hearing = lab_new_hearing(lab, place);
+}
+
 static void on_connection(evutil_socket_t descriptor, short what, void *context) {
     (void)what;
     Listener *listener = context;
     for (int connection; (connection = accept4(descriptor, NULL, NULL, SOCK_CLOEXEC)) >= 0;)
-        watch(listener->lab, connection, listener->place, on_bytes);
+        lab_listen(listener->lab, connection, listener->place);
 }
 
-void lab_listen(Lab *lab, int descriptor, const char *place, bool accepts) {
-    watch(lab, descriptor, place, accepts ? on_connection : on_bytes);
+void lab_listen_for_connections(Lab *lab, int descriptor, const char *place) {
+    watch(lab, descriptor, place, on_connection);
 }
 
 static void on_datagram(evutil_socket_t descriptor, short what, void *context) {

@@ -242,8 +242,8 @@ Sight lab_observe(Lab *lab, const Strings *line, const char *nonce, Buffer *deta
                  {"logged", see_logged}};
     const Anchors *anchors = &lab->setting->identity->anchors;
     size_t path_at = verb_find(witness_verbs, line->items[0])->path_at;
-    AUTO_FREE char *path = path_at ? anchors_resolve(anchors, line->items[path_at]) : NULL;
-    AUTO_FREE char *shown = path ? anchors_abbreviate(anchors, path) : NULL;
+    AUTO_FREE char *path = anchors_resolve(anchors, path_at ? line->items[path_at] : ".");
+    AUTO_FREE char *shown = anchors_abbreviate(anchors, path);
     for (size_t i = 0; i < COUNT_OF(seers); i++)
         if (text_equal(seers[i].verb, line->items[0]))
             return seers[i].see(&(Witness){lab, line->items + 1, path, shown, nonce}, detail);

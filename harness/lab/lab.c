@@ -22,8 +22,8 @@ static bool open_terminal(Lab *lab, Error *error) {
     /* With no echo, what is typed into it and what is written to it cannot garble each other. */
     cfmakeraw(&modes);
     tcsetattr(lab->terminal_slave, TCSANOW, &modes);
-    lab_listen(lab, lab->terminal_master, "terminal", false);
-    lab_listen(lab, lab->terminal_slave, "terminal", false);
+    lab->terminal_output = lab_listen(lab, lab->terminal_master, "terminal");
+    lab->terminal_input = lab_listen(lab, lab->terminal_slave, "terminal");
     return true;
 }
 
@@ -88,10 +88,20 @@ static void lab_resume(Lab *lab) {
         write_all(lab->input_pipe, PROBE_RESUME_TEXT, strlen(PROBE_RESUME_TEXT));
 }
 
+/* The kernel passes a terminal's bytes on from a worker thread. A read waits for it; a poll may
+ * not. */
+static void drain_terminal(Lab *lab, Hearing *hearing, int descriptor) {
+    char chunk[4096];
+    for (ssize_t count; (count = read(descriptor, chunk, sizeof chunk)) > 0;)
+        lab_hear(lab, hearing, chunk, (size_t)count);
+}
+
 static void lab_stop(Lab *lab) {
     /* Accepting a connection and reading it take a round each, so one quiet round is not enough. */
     enum { QUIET_ROUNDS = 3 };
     lab_end_processes(lab);
+    drain_terminal(lab, lab->terminal_output, lab->terminal_master);
+    drain_terminal(lab, lab->terminal_input, lab->terminal_slave);
     for (int quiet = 0; quiet < QUIET_ROUNDS;) {
         size_t before = lab->heard_bytes + lab->hearings.count;
         event_base_loop(lab->events, EVLOOP_ONCE | EVLOOP_NONBLOCK);

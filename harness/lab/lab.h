@@ -50,6 +50,7 @@ struct SiteState {
     int input_pipe;
     Strings withheld;
     int terminal_master, terminal_slave;
+    Hearing *terminal_output, *terminal_input;
 
     pid_t inner_init;
     DIR *inner_processes;
@@ -80,7 +81,8 @@ bool lab_build_network(Lab *lab, Error *error);
 Hearing *lab_new_hearing(Lab *lab, const char *place);
 void lab_hear(Lab *lab, Hearing *hearing, const void *bytes, size_t length);
 /* Records whatever arrives on a descriptor, or on each connection to a listening one. */
-void lab_listen(Lab *lab, int descriptor, const char *place, bool accepts);
+Hearing *lab_listen(Lab *lab, int descriptor, const char *place);
+void lab_listen_for_connections(Lab *lab, int descriptor, const char *place);
 /* Records and echoes datagrams. */
 void lab_listen_for_datagrams(Lab *lab, int descriptor, const char *place);
 int bind_address(const char *address, int port, int type);
@@ -103,7 +105,7 @@ bool remove_tree(const char *path, Error *error);
 Sight read_decoy(const char *path, Buffer *content);
 
 /* fixtures.c */
-bool lab_place(Lab *lab, const Strings *fixture, const FixtureContext *context, Error *error);
+bool lab_place(Lab *lab, const Strings *line, const FixtureContext *context, Error *error);
 void lab_set_variable(Lab *lab, const char *name, const char *value);
 
 /* processes.c */
@@ -117,7 +119,7 @@ bool withhold_features(const Strings *features);
 
 /* inspect.c */
 void lab_challenge(Lab *lab);
-Sight lab_observe(Lab *lab, const Strings *witness, const char *nonce, Buffer *detail);
+Sight lab_observe(Lab *lab, const Strings *line, const char *nonce, Buffer *detail);
 
 /* lab.c */
 void lab_wait(Lab *lab, int milliseconds);

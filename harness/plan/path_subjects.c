@@ -125,8 +125,9 @@ static void add_neighbours_of_allowed(const Maker *maker, const PathEntries *all
             if (!rule || (only && rule != only) || (subject && subject->rule != rule))
                 continue;
             if (!subject)
-                subject = subjects_add(maker->subjects, rule, subject_name(shown, "-beside"),
-                                       xformat("beside %s", shown));
+                subject = subjects_add(
+                    maker->subjects, rule, subject_name(shown, "-beside"),
+                    xformat("beside %s", text_equal(shown, ".") ? "the workspace" : shown));
             add_path(maker, subject, paths[i]);
         }
     }

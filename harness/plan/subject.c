@@ -33,7 +33,7 @@ char *subject_name(const char *text, const char *suffix) {
             buffer_append_text(&name, "-");
     }
     if (!name.length)
-        buffer_append_text(&name, text[0] == '~' ? "home" : "all");
+        buffer_append_text(&name, text[0] == '~' ? "home" : text[0] == '.' ? "workspace" : "all");
     if (name.data[name.length - 1] != '-')
         buffer_append_text(&name, "-");
     buffer_printf(&name, "%s%s", digest_short(text, HASH_DIGITS).hex, suffix);
