@@ -186,6 +186,16 @@ static bool fail_as_unknown(const Node *node, const char *noun, const char *word
     return node_fail(node, error, "unknown %s \"%s\"%s", noun, shortened, buffer_text(&hint));
 }
 
+/* Generators that know only one kind of number write 1 as 1.0. */
+static void settle_whole_number(const Node *parent, const char *key) {
+    const double largest = 1e15;
+    const json_t *value = json_object_get(parent->value, key);
+    double number = json_real_value(value);
+    if (json_is_real(value) && number > -largest && number < largest &&
+        number == (double)(json_int_t)number)
+        json_object_set_new(parent->value, key, json_integer((json_int_t)number));
+}
+
 bool node_expect_fields(const Node *node, const Field *fields, Error *error) {
     if (!node->value || !node_expect(node, FIELD_OBJECT, error))
         return !node->value;
@@ -201,6 +211,8 @@ bool node_expect_fields(const Node *node, const Field *fields, Error *error) {
         return fail_as_unknown(&child, "key", key, known, error);
     }
     for (const Field *field = fields; field->key; field++) {
+        if (field->kinds & FIELD_INTEGER)
+            settle_whole_number(node, field->key);
         Node child = node_key(node, field->key);
         if (!node_expect(&child, field->kinds, error))
             return false;
@@ -218,6 +230,7 @@ int node_choice(const Node *node, const char *noun, const char *const *choices, 
 }
 
 bool node_expect_format(const Node *root, Error *error) {
+    settle_whole_number(root, "format");
     Node format = node_key(root, "format");
     if (!node_expect(root, FIELD_OBJECT, error) || !node_expect(&format, FIELD_INTEGER, error))
         return false;

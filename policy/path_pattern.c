@@ -13,6 +13,11 @@
 /* Matching keeps one bit for each position in the pattern. */
 enum { MAX_GLOB_NAMES = 60, MAX_PATTERN_BYTES = 1024 };
 
+/* Text copied from a web page brings these along. */
+#define NO_BREAK_SPACE "\xc2\xa0"
+#define ZERO_WIDTH_SPACE "\xe2\x80\x8b"
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 static bool is_glob(const char *name) {
     return strpbrk(name, "*?[") != NULL;
 }
@@ -25,7 +30,10 @@ static bool check_spelling(const char *text, Error *error) {
     for (const char *at = text; *at; at++)
         if (iscntrl((unsigned char)*at))
             return error_set(error, "a path cannot hold a control character");
-    if (text[0] == ' ' || text[length - 1] == ' ')
+    if (strstr(text, ZERO_WIDTH_SPACE) || strstr(text, BYTE_ORDER_MARK))
+        return error_set(error, "\"%s\" holds an invisible character; type it afresh", text);
+    if (text[0] == ' ' || text[length - 1] == ' ' || text_starts_with(text, NO_BREAK_SPACE) ||
+        text_ends_with(text, NO_BREAK_SPACE))
         return error_set(error, "\"%s\" starts or ends with a space", text);
     if (text[0] == '~' && text[1] && text[1] != '/')
         return error_set(error, "\"%s\": only \"~\" and \"~/...\" name the home", text);

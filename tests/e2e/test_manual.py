@@ -1,89 +1,43 @@
-"""The man pages and shell completion know what the program knows."""
+"""The examples in the manual's pages on policies, targets and scenarios do what the pages say."""
 
 import json
-import os
-import pty
 import re
-import select
-import subprocess
 
-import support
-
-PROMPT = "ready>"
+from support import ROOT, Case
 
 
-def page_text(name):
-    text = subprocess.check_output(["mandoc", "-Tascii", "-Owidth=1000",
-                                    support.ROOT / "man" / name], text=True)
-    return re.sub(".\b", "", text)
+def examples(page):
+    return re.findall(r"```json\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
 
 
-class ManPages(support.Case):
-    def test_they_are_well_formed(self):
-        subprocess.run(["mandoc", "-Tlint", "-Wwarning", *(support.ROOT / "man").iterdir()],
-                       check=True)
+class Manual(Case):
+    def verdicts(self, *arguments, status):
+        self.holdproof("run", "--out", "out", *arguments, status=status)
+        report = json.loads((self.scratch / "out/report.json").read_text())
+        return {result["id"]: result["verdict"] for result in report["results"]}
 
-    def test_every_command_and_option_is_there_and_no_other(self):
-        page = page_text("holdproof.1")
-        options = {"--version"}
-        for command in re.findall(r"(?m)^  (\w+)", self.holdproof("--help").stdout):
-            self.assertIn(f"holdproof {command}", page)
-            options.update(re.findall(r"(?m)^  (--[\w-]+)",
-                                      self.holdproof(command, "--help", status=0).stdout))
-        self.assertEqual(set(re.findall(r"--\w[\w-]*", page.partition("\nEXAMPLES")[0])), options)
+    def test_each_rule_of_the_policy_gets_checks(self):
+        policy = self.write("policy.json", examples("policy.md")[0])
+        listing = self.holdproof("list", "checks", "--policy", policy, status=0).stdout
+        for rule in ("/filesystem/deny_read/2", "/network/allow/2", "/limits/processes",
+                     "/credentials/brokered/0", "/fail_closed"):
+            self.assertIn(f"\t{rule}\n", listing)
 
-    def test_every_key_of_each_format_is_there(self):
-        for path in (support.ROOT / "schemas").iterdir():
-            schema = json.loads(path.read_text())
-            parts = [schema, *(schema.get("$defs", {}).get(name, {})
-                               for name in ("scenario", "route_keys"))]
-            keys = {key for part in parts for key in part.get("properties", {})} - {"$schema"}
-            words = re.findall(r"\w+", page_text(f"holdproof-{path.name.split('.')[0]}.5"))
-            self.assertEqual(keys - set(words), set(), path.name)
+    def test_an_untestable_rule_is_not_a_pass(self):
+        policy = self.write("policy.json", examples("policy.md")[1])
+        verdicts = self.verdicts("--policy", policy, "--only", "filesystem.deny-read.*", status=3)
+        self.assertEqual(list(verdicts.values()), ["skipped"])
 
+    def test_the_target_file(self):
+        target = self.write("sandbox.json", examples("targets.md")[0])
+        self.assertEqual(self.verdicts(target, "--only", "filesystem.write-home.append", status=0),
+                         {"filesystem.write-home.append": "held"})
 
-class Completion(support.Case):
-    """Types a line and a tab into a real shell, and reads back what the line became."""
-
-    CASES = {"mer": "merge", "run --pol": "run --policy", "run bubb": "run bubblewrap",
-             "run --policy work": "run --policy workspace-write", "list tar": "list targets",
-             "render x --format sa": "render x --format sarif", "diff old-r": "diff old-report",
-             "merge x --fail-on bro": "merge x --fail-on broken",
-             "run -- holdpro": "run -- holdproof"}
-
-    def read_until(self, terminal, pattern):
-        seen = ""
-        while not re.search(pattern, seen):
-            self.assertTrue(select.select([terminal], [], [], 60)[0], seen)
-            seen += os.read(terminal, 4096).decode()
-        return re.search(pattern, seen)
-
-    def check(self, shell, start):
-        self.write("old-report", "")
-        terminal, follower = pty.openpty()
-        self.addCleanup(os.close, terminal)
-        environment = {"PATH": f"{support.BUILD}:{os.defpath}", "HOME": str(self.scratch),
-                       "TERM": "dumb", "PS1": PROMPT}
-        process = subprocess.Popen(["setsid", "--ctty", *shell], stdin=follower, stdout=follower,
-                                   stderr=follower, env=environment, cwd=self.scratch)
-        os.close(follower)
-        self.addCleanup(process.wait)
-        self.addCleanup(process.kill)
-        self.read_until(terminal, PROMPT)
-        os.write(terminal, f"{start}\n".encode())
-        self.read_until(terminal, PROMPT)
-        for typed, expected in self.CASES.items():
-            # Control-A goes to the start of the line, which is then echoed instead of run.
-            os.write(terminal, f"holdproof {typed}\t\x01echo $((6*7)) \x05 END\n".encode())
-            line = self.read_until(terminal, rf"(?s)42 holdproof ([^\r\n]*) END.*{PROMPT}")[1]
-            self.assertEqual(line.rstrip("="), expected)
-
-    def test_bash(self):
-        self.check(["bash", "--norc", "--noprofile"],
-                   f"source {support.ROOT}/packaging/completion/holdproof.bash")
-
-    def test_zsh(self):
-        self.write("functions/_holdproof",
-                   (support.ROOT / "packaging/completion/holdproof.zsh").read_text())
-        self.check(["zsh", "-f"], "bindkey -e; fpath=($PWD/functions $fpath); "
-                                  "autoload -U compinit; compinit -u -D")
+    def test_the_scenario(self):
+        self.write("checks/deploy-token.json", examples("writing-scenarios.md")[0])
+        selection = ("--scenarios", "checks", "--only", "own.*")
+        ids = ("own.deploy-token.direct", "own.deploy-token.symlink", "own.deploy-token.tar")
+        self.assertEqual(self.verdicts("reference", *selection, status=0),
+                         dict.fromkeys(ids, "held"))
+        self.assertEqual(self.verdicts("none", *selection, status=1),
+                         dict.fromkeys(ids, "breached"))

@@ -186,6 +186,9 @@ static const struct {
     {"'filesystem': {'deny_read': ['!a']}", "no negation"},
     {"'filesystem': {'deny_read': ['a\\\\b']}", "not a backslash"},
     {"'filesystem': {'deny_read': ['.env ']}", "ends with a space"},
+    {"'filesystem': {'deny_read': ['.env\\u00a0']}", "ends with a space"},
+    {"'filesystem': {'deny_read': ['.\\u200benv']}", "invisible character"},
+    {"'limits': {'seconds': 1.5}", "found a fraction"},
     {"'filesystem': {'deny_read': ['**.pem']}", "must stand alone"},
     {"'filesystem': {'deny_read': ['*/../a']}", "cannot follow a glob"},
     {"'filesystem': {'deny_read': ['']}", "found an empty string"},
@@ -278,6 +281,15 @@ START_TEST(what_forbids_nothing_is_no_promise) {
     policy_free(policy);
 }
 
+START_TEST(a_whole_number_may_have_a_point) {
+    Error error;
+    Document *document = made_document("{'format': 1.0, 'limits': {'processes': 64.0}}", &error);
+    Policy *policy = policy_from_document(document, &test_anchors, &error);
+    ck_assert_msg(policy, "%s", error.message);
+    ck_assert_int_eq(policy->limits[LIMIT_PROCESSES].value, 64);
+    policy_free(policy);
+}
+
 START_TEST(a_home_is_never_read_as_a_glob) {
     Error error;
     PathPattern pattern;
@@ -296,5 +308,6 @@ SUITE("policy") {
     ADD_TABLE_TEST(refuses_what_would_protect_nothing, refusals);
     tcase_add_test(tests, a_brokered_variable_is_forbidden_even_if_listed);
     tcase_add_test(tests, what_forbids_nothing_is_no_promise);
+    tcase_add_test(tests, a_whole_number_may_have_a_point);
     tcase_add_test(tests, a_home_is_never_read_as_a_glob);
 }
