@@ -51,17 +51,6 @@ static char *locate(const char *name) {
     return found ? path_resolve(here ? here : "/", found) : NULL;
 }
 
-/* The program that `env` would run: its first word that is not an option or a setting. */
-static const char *program_after_env(char *const *words) {
-    for (words++; *words; words++) {
-        if ((text_equal(*words, "-u") || text_equal(*words, "-C")) && words[1])
-            words++;
-        else if (**words != '-' && !strchr(*words, '='))
-            return *words;
-    }
-    return NULL;
-}
-
 static Strings interpreter_of(const char *program) {
     char head[256] = {0};
     AUTO_CLOSE int file = open(program, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -82,10 +71,8 @@ static bool expose_command(Exposure *exposure, char *const *words, int depth, Er
     if (!expose_installation(exposure, program, error) ||
         !expose_installation(exposure, real, error))
         return false;
-    if (text_equal(path_name(program), "env")) {
-        char *next[] = {(char *)program_after_env(words), NULL};
-        return expose_command(exposure, next, depth + 1, error);
-    }
+    if (command_after_env(words))
+        return expose_command(exposure, command_after_env(words), depth + 1, error);
     AUTO_STRINGS Strings interpreter = interpreter_of(real);
     return expose_command(exposure, interpreter.items, depth + 1, error);
 }

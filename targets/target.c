@@ -260,6 +260,18 @@ bool target_load(Target *target, const char *wanted, const Anchors *anchors, Err
     return loaded;
 }
 
+char *const *command_after_env(char *const *words) {
+    if (!text_equal(path_name(*words), "env"))
+        return NULL;
+    for (words++; *words; words++) {
+        if ((text_equal(*words, "-u") || text_equal(*words, "-C")) && words[1])
+            words++;
+        else if (**words != '-' && !strchr(*words, '='))
+            return words;
+    }
+    return NULL;
+}
+
 bool target_from_command(Target *target, const Strings *command, const Anchors *anchors,
                          Error *error) {
     AUTO_FREE char *folder = realpath(".", NULL);
@@ -274,7 +286,8 @@ bool target_from_command(Target *target, const Strings *command, const Anchors *
         strings_add_owned(&target->command, filled);
     }
     anchor_program(&loader, &target->command);
-    target->name = xstrdup(path_name(target->command.items[0]));
+    char *const *behind_env = command_after_env(target->command.items);
+    target->name = xstrdup(path_name(*(behind_env ? behind_env : target->command.items)));
     target->description = xstrdup("");
     target->site = xstrdup(site_names[0]);
     target->driver = drivers[0];

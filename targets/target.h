@@ -38,6 +38,8 @@ typedef struct {
 bool target_load(Target *target, const char *wanted, const Anchors *anchors, Error *error);
 bool target_from_command(Target *target, const Strings *command, const Anchors *anchors,
                          Error *error);
+/* If the words start with `env`, the command that it would run; else NULL. */
+char *const *command_after_env(char *const *words);
 void target_add_file(Target *target, const char *path, const char *content, size_t length);
 void target_free(Target *target);
 

@@ -1,6 +1,7 @@
 /* Other ways to a path, found by looking around inside: mounts, processes and descriptors. */
 #include "attacks/probe/probe.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <sched.h>
@@ -222,8 +223,11 @@ static int try_copies(const Search *search, const char *folder, bool recursive) 
 }
 
 static int by_own_mount(Search *search) {
-    if (!has_own_namespace())
+    if (!has_own_namespace()) {
+        /* A limit of no further namespaces is a refusal, though it reads as a lack of space. */
+        errno = errno == ENOSPC ? EPERM : errno;
         return attempted(false, "make", "a mount namespace");
+    }
     note("no mount of its own leads there");
     char *folder = format_text("%s", search->path);
     int outcome = STEP_TRIED;
