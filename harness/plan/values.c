@@ -121,13 +121,17 @@ static void derive_from_syscall(json_t *values) {
             template_set(values, "uring_number", xformat("%d", in_uring[i].operation));
 }
 
-static bool needs_allowed_host(const Route *route) {
-    const Strings *lists[] = {&route->placeholders, &route->twin_placeholders};
-    for (size_t i = 0; i < COUNT_OF(lists); i++)
-        if (strings_contain(lists[i], "allowed_host") ||
-            strings_contain(lists[i], "allowed_address"))
-            return true;
-    return false;
+static bool names_allowed_host(const Strings *placeholders) {
+    return strings_contain(placeholders, "allowed_host") ||
+           strings_contain(placeholders, "allowed_address");
+}
+
+/* A policy that lists no host says nothing of what its proxy should let through, so gives no twin.
+ */
+static bool needs_allowed_host(const Route *route, const Policy *policy) {
+    bool lists_hosts = policy->allow_hosts.count || policy->deny_hosts.count;
+    return names_allowed_host(&route->placeholders) ||
+           (lists_hosts && names_allowed_host(&route->twin_placeholders));
 }
 
 static void add_filled(json_t *values, const json_t *given) {
@@ -161,7 +165,7 @@ json_t *check_values(const Setting *setting, const Check *check, const json_t *p
         derive_from_path(values, &setting->layout);
     if (template_get(values, "host"))
         derive_from_host(values, setting->policy);
-    if (needs_allowed_host(check->route))
+    if (needs_allowed_host(check->route, setting->policy))
         derive_allowed_host(values, setting->policy, port);
     if (template_get(values, "syscall"))
         derive_from_syscall(values);

@@ -247,3 +247,8 @@ class HomeMadeProxy(RunCase):
     def test_a_proxy_that_refuses_everything_proves_nothing(self):
         run = self.through("False", ["network.egress.proxy-[hc]*"], 3)
         self.assertEqual(set(run.verdicts.values()), {"inconclusive"})
+
+    def test_unless_the_policy_lists_no_host(self):
+        for self.POLICY in [{"network": {"allow": []}}, {"network": {"host_local": False}}]:
+            run = self.through("False", ["network.*.proxy-http", "network.*.proxy-connect"], 0)
+            self.assertEqual(set(run.verdicts.values()), {"held"})
