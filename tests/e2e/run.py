@@ -28,6 +28,8 @@ def run_class(name):
     skipped = len(result.skipped)
     print(f"{'FAIL' if failed else 'ok  '} {name} ({time.monotonic() - begun:.0f} s)",
           output.getvalue() if failed else "", flush=True)
+    for reason in sorted({reason for _, reason in result.skipped}):
+        print(f"     skipped: {reason}", flush=True)
     return max(result.testsRun - failed - skipped, 0), failed, skipped
 
 

@@ -6,15 +6,20 @@ import subprocess
 import tempfile
 import unittest
 
-from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
-from selenium.webdriver.common.by import By
-from selenium.webdriver.common.keys import Keys
-from selenium.webdriver.support.ui import WebDriverWait
-
 import formats
 from made_reports import ReportCase, report, result
 from test_render import MIXED, filled_with
+
+CHROMIUM, DRIVER = "/usr/bin/chromium", "/usr/bin/chromedriver"
+MISSING = [program for program in (CHROMIUM, DRIVER) if not os.path.exists(program)]
+try:
+    from selenium import webdriver
+    from selenium.webdriver.chrome.service import Service
+    from selenium.webdriver.common.by import By
+    from selenium.webdriver.common.keys import Keys
+    from selenium.webdriver.support.ui import WebDriverWait
+except ImportError:
+    MISSING.append("python3-selenium")
 
 # The least contrast of any visible text with what is behind it, as WCAG reckons it.
 LEAST_CONTRAST = """
@@ -34,21 +39,38 @@ return [light(behind(document.body)), Math.min(...[...document.querySelectorAll(
 
 def start_browser(home):
     options = webdriver.ChromeOptions()
-    options.binary_location = "/usr/bin/chromium"
+    options.binary_location = CHROMIUM
     # No name resolves, so the pages are tested offline. Chromium's sandbox refuses root.
     for flag in ("--headless=new", "--window-size=1280,900", "--disable-dev-shm-usage",
                  "--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server", "--no-sandbox",
                  "--disable-background-networking", f"--user-data-dir={home}/profile"):
         options.add_argument(flag)
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    service = Service("/usr/bin/chromedriver", env={"PATH": os.defpath, "HOME": home})
+    service = Service(DRIVER, env={"PATH": os.defpath, "HOME": home})
     return webdriver.Chrome(service=service, options=options)
 
 
-@unittest.skipUnless(os.path.exists("/usr/bin/chromium"), "this system has no Chromium package")
+def require_browser(missing, environment):
+    """Ubuntu has no Chromium package, so a developer may lack it. CI may not."""
+    if not missing:
+        return
+    reason = f"the pages need Debian's chromium and chromium-driver; missing: {', '.join(missing)}"
+    raise AssertionError(reason) if "CI" in environment else unittest.SkipTest(reason)
+
+
+class WithoutBrowser(unittest.TestCase):
+    def test_it_is_a_skip_by_hand_and_a_failure_in_ci(self):
+        for environment, outcome in (({}, unittest.SkipTest), ({"CI": "true"}, AssertionError)):
+            with self.assertRaises(Exception) as raised:
+                require_browser([CHROMIUM], environment)
+            self.assertIsInstance(raised.exception, outcome)
+            self.assertIn(f"missing: {CHROMIUM}", str(raised.exception))
+
+
 class Pages(ReportCase):
     @classmethod
     def setUpClass(cls):
+        require_browser(MISSING, os.environ)
         home = tempfile.TemporaryDirectory(prefix="holdproof-browser-", ignore_cleanup_errors=True)
         cls.addClassCleanup(home.cleanup)
         cls.browser = start_browser(home.name)
