@@ -1,6 +1,5 @@
 #include "cli/commands.h"
 #include "cli/conclude.h"
-#include "common/exit_status.h"
 #include "reports/gate/gate.h"
 #include "reports/gate/render_diff.h"
 
@@ -15,7 +14,8 @@ int command_diff(int argc, char **argv) {
         .usage = "diff OLD NEW [options]",
         .description =
             "Lists what changed between two reports. The exit status is 1 if anything got\n"
-            "worse, lost coverage and a dropped rule included.",
+            "worse, lost coverage and a weakened policy included, and 3 if NEW is of a\n"
+            "run that broke.",
         .options = options,
         .least_words = 2,
         .most_words = 2};
@@ -33,5 +33,5 @@ int command_diff(int argc, char **argv) {
         return fail_with(&error);
     gate_apply(&gate, &after);
     diff_print(stdout, &gate.baseline, &after, format);
-    return after.gate.failures.count ? EXIT_BREACHED : EXIT_HELD;
+    return report_exit_status(&after);
 }

@@ -68,6 +68,8 @@ static void add_run(Suite *suite, const Report *report) {
     bool excused = report->gate.applied && report->gate.status == STATUS_PASS;
     add_run_case(suite, "the run is complete", excused ? CASE_SKIPPED : CASE_ERROR, &reasons);
     add_run_case(suite, "the gate passes", CASE_FAILURE, &report->gate.failures);
+    if (report->gate.applied && report->gate.status == STATUS_INCOMPLETE && !reasons.count)
+        add_run_case(suite, "the gate passes", CASE_ERROR, &report->gate.notices);
     add_run_case(suite, "a whole policy was tested", CASE_SKIPPED, &cautions);
 }
 

@@ -61,48 +61,70 @@ void accepted_free(AcceptedGaps *gaps) {
     free(gaps->entries.items);
 }
 
-static size_t cover_gap(const AcceptedGap *entry, Result *result, bool expired) {
+/* One entry, applied to a report. */
+typedef struct {
+    const AcceptedGap *entry;
+    Cover cover;
+    size_t gaps, held;
+} Use;
+
+static void cover_result(Use *use, Result *result, Cover *cover) {
+    use->held += result->verdict == VERDICT_HELD;
     if (!result_is_gap(result))
-        return 0;
-    if (!expired && !*result->excuse) {
-        free(result->excuse);
-        result->excuse =
-            xformat("accepted by %s until %s: %s", entry->owner, entry->expires, entry->reason);
-    }
-    return 1;
+        return;
+    use->gaps++;
+    if (use->cover <= *cover)
+        return;
+    *cover = use->cover;
+    if (use->cover == COVER_EXPIRED)
+        return;
+    free(result->excuse);
+    result->excuse = xformat("accepted by %s until %s: %s", use->entry->owner, use->entry->expires,
+                             use->entry->reason);
 }
 
-/* The number of gaps that the entry names. An id that holds * itself names only its own check. */
-static size_t cover_gaps(const AcceptedGap *entry, Report *report, const Group *exact,
-                         bool expired) {
+/* An id that holds * itself names only its own check. */
+static void cover_results(Use *use, Report *report, const Group *exact, Cover *covers) {
     Result *results = report->results.items;
-    if (exact)
-        return cover_gap(entry, &results[exact->results.items[0] - results], expired);
-    size_t count = 0;
-    if (strpbrk(entry->id, "*?[\\"))
+    if (exact) {
+        ptrdiff_t index = exact->results.items[0] - results;
+        cover_result(use, &results[index], &covers[index]);
+    } else if (strpbrk(use->entry->id, "*?[\\")) {
         FOR_EACH (result, &report->results)
-            if (fnmatch(entry->id, result->id, 0) == 0)
-                count += cover_gap(entry, result, expired);
-    return count;
+            if (fnmatch(use->entry->id, result->id, 0) == 0)
+                cover_result(use, result, &covers[result - results]);
+    }
 }
 
-void accepted_apply(const AcceptedGaps *gaps, Report *report, const char *today) {
+static void add_notice(Strings *notices, const Use *use, const char *path, bool may_be_stale) {
+    const AcceptedGap *entry = use->entry;
+    AUTO_FREE char *named =
+        xformat("%s (%s:%d, owner %s)", entry->id, path, entry->line, entry->owner);
+    if (use->cover == COVER_EXPIRED)
+        strings_add_owned(notices,
+                          xformat("Acceptance expired on %s, and no longer covers %zu gap%s: %s",
+                                  entry->expires, use->gaps, plural(use->gaps), named));
+    else if (!use->gaps && may_be_stale)
+        strings_add_owned(notices, xformat("Acceptance is stale, as it names no gap: %s", named));
+    else if (use->gaps && use->held)
+        strings_add_owned(
+            notices, xformat("Acceptance is too wide, as it names %zu held check%s beside its "
+                             "%zu gap%s: %s",
+                             use->held, plural(use->held), use->gaps, plural(use->gaps), named));
+}
+
+Cover *accepted_apply(const AcceptedGaps *gaps, Report *report, const char *today) {
+    Cover *covers = xcalloc(report->results.count + 1, sizeof *covers);
     AUTO_RESULTS Results all = results_with(report, ANY_VERDICT);
     AUTO_GROUPS Groups by_id = groups_by(&all, key_id);
     bool whole_run = !report_is_shard(report) && !report->only.count;
     FOR_EACH (entry, &gaps->entries) {
         const Group *exact = groups_find(&by_id, entry->id);
-        bool expired = strcmp(entry->expires, today) < 0;
-        size_t count = cover_gaps(entry, report, exact, expired);
-        AUTO_FREE char *named = xformat("%s (%s:%d, owner %s)", entry->id, gaps->document->path,
-                                        entry->line, entry->owner);
-        if (expired)
-            strings_add_owned(
-                &report->gate.notices,
-                xformat("Acceptance expired on %s, and no longer covers %zu gap%s: %s",
-                        entry->expires, count, plural(count), named));
-        else if (!count && (whole_run || exact))
-            strings_add_owned(&report->gate.notices,
-                              xformat("Acceptance is stale, as it names no gap: %s", named));
+        Use use = {.entry = entry, .cover = exact ? COVER_BY_ID : COVER_BY_GLOB};
+        if (strcmp(entry->expires, today) < 0)
+            use.cover = COVER_EXPIRED;
+        cover_results(&use, report, exact, covers);
+        add_notice(&report->gate.notices, &use, gaps->document->path, whole_run || exact);
     }
+    return covers;
 }

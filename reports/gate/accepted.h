@@ -22,6 +22,9 @@ typedef struct {
 bool accepted_load(AcceptedGaps *gaps, const char *path, Error *error);
 void accepted_free(AcceptedGaps *gaps);
 
-/* Gives each accepted gap its excuse, and adds a notice for each entry that is stale or expired.
- * `today` is YYYY-MM-DD. */
-void accepted_apply(const AcceptedGaps *gaps, Report *report, const char *today);
+/* What the entries say of a gap. A later one outranks an earlier. */
+typedef enum { COVER_NONE, COVER_EXPIRED, COVER_BY_GLOB, COVER_BY_ID } Cover;
+
+/* Gives each accepted gap its excuse, and adds a notice for each entry that is stale, expired or
+ * wider than its gaps. `today` is YYYY-MM-DD. Returns a cover for each result, to be freed. */
+Cover *accepted_apply(const AcceptedGaps *gaps, Report *report, const char *today);

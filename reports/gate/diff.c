@@ -1,5 +1,6 @@
 #include "reports/gate/diff.h"
 
+#include "reports/gate/loosening.h"
 #include "reports/score.h"
 #include "reports/wording.h"
 
@@ -64,26 +65,6 @@ static void add_check_changes(Changes *changes, const Report *before, const Repo
     FOR_EACH (result, &before->results)
         if (absence_counts && !find_result(&new_ids, result->id))
             add_check_change(changes, result, NULL);
-}
-
-/* The same text for values that differ only in the order of their keys and items. */
-static char *canonical_text(json_t *value) {
-    if (!json_is_array(value) && !json_is_object(value))
-        return value ? json_dumps(value, JSON_ENCODE_ANY) : xstrdup("");
-    AUTO_STRINGS Strings parts = {0};
-    size_t index;
-    const char *key;
-    json_t *item;
-    json_array_foreach (value, index, item)
-        strings_add_owned(&parts, canonical_text(item));
-    json_object_foreach (value, key, item) {
-        AUTO_FREE char *text = canonical_text(item);
-        if (!text_equal(key, "description") && !text_equal(key, "$schema"))
-            strings_add_owned(&parts, xformat("%s:%s", key, text));
-    }
-    strings_sort(&parts);
-    AUTO_FREE char *joined = strings_join(&parts, ",");
-    return xformat("(%s)", joined);
 }
 
 bool policies_agree(const ReportPolicy *left, const ReportPolicy *right) {
@@ -153,6 +134,9 @@ static void add_rule_changes(Changes *changes, const Report *before, const Repor
 
 Changes diff_reports(const Report *before, const Report *after, bool absence_counts) {
     Changes changes = {0};
+    AUTO_STRINGS Strings loosenings = policy_loosenings(&before->policy, &after->policy);
+    FOR_EACH (line, &loosenings)
+        *ARRAY_APPEND(&changes) = (Change){.kind = CHANGE_WORSE, .text = xstrdup(*line)};
     add_rule_changes(&changes, before, after);
     add_check_changes(&changes, before, after, absence_counts);
     return changes;

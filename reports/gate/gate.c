@@ -109,35 +109,59 @@ static bool change_fails(const Gate *gate, const Change *change) {
            (change->after && gap_fails(gate, change->after));
 }
 
-static void excuse_known_gaps(const Gate *gate, Report *report, const Changes *changes) {
+/* A glob was written for the gaps of its day. Only its own id accepts a check that held. */
+static void withdraw_wide_excuses(Report *report, const Changes *changes, const Cover *covers) {
+    FOR_EACH (change, changes) {
+        if (!change->after || !change->before || change->before->verdict != VERDICT_HELD)
+            continue;
+        ptrdiff_t index = change->after - report->results.items;
+        if (covers[index] == COVER_BY_GLOB)
+            report->results.items[index].excuse[0] = '\0';
+    }
+}
+
+static void judge_known_gaps(const Gate *gate, Report *report, const Changes *changes,
+                             const Cover *covers) {
     AUTO_FREE bool *changed = xcalloc(report->results.count + 1, sizeof *changed);
     FOR_EACH (change, changes)
         if (change->after)
             changed[change->after - report->results.items] = true;
     FOR_EACH (result, &report->results) {
         bool would_fail = gap_fails(gate, result) || result_leaves_promise_unproven(result);
-        if (would_fail && !changed[result - report->results.items]) {
+        ptrdiff_t index = result - report->results.items;
+        if (!would_fail || changed[index])
+            continue;
+        const char *verdict = verdict_names[result->verdict];
+        if (covers[index] == COVER_EXPIRED) {
+            strings_add_owned(&report->gate.failures,
+                              xformat("still %s, and its acceptance has expired: %s (%s)", verdict,
+                                      result->id, result->effect));
+        } else {
             free(result->excuse);
-            result->excuse = xformat("already %s in the baseline", verdict_names[result->verdict]);
+            result->excuse = xformat("already %s in the baseline", verdict);
         }
     }
 }
 
-static void judge_against_baseline(const Gate *gate, Report *report) {
+static void judge_against_baseline(const Gate *gate, Report *report, const Cover *covers) {
     bool absence_counts = !report_is_shard(report) || gate->absence_counts_in_shard;
     AUTO_CHANGES Changes changes = diff_reports(&gate->baseline, report, absence_counts);
+    withdraw_wide_excuses(report, &changes, covers);
     size_t counts[CHANGE_NONE] = {0};
     FOR_EACH (change, &changes)
         if (change_fails(gate, change))
             strings_add(&report->gate.failures, change->text);
         else
             counts[change->kind]++;
-    excuse_known_gaps(gate, report, &changes);
+    judge_known_gaps(gate, report, &changes, covers);
 
     Strings *notices = &report->gate.notices;
     AUTO_STRINGS Strings circumstances = diff_circumstances(&gate->baseline, report);
     FOR_EACH (note, &circumstances)
         strings_add(notices, *note);
+    if (!absence_counts)
+        strings_add(notices,
+                    "A shard cannot tell whether a check is gone; give --baseline to merge");
     if (counts[CHANGE_WORK_LOST] && !gate->fails_on_broken)
         strings_add_owned(notices, xformat("Everyday tasks lost: %zu. They fail the gate only with "
                                            "--fail-on broken",
@@ -163,20 +187,56 @@ static void judge_score(const Gate *gate, Report *report, ScoreKind kind) {
                           xformat("%s is %g, below %g", name, score_value(score), least));
 }
 
+/* A condition is not met by silence, any more than a promise is. */
+static bool leaves_condition_unproven(const Gate *gate, Report *report) {
+    size_t count = 0;
+    FOR_EACH (result, &report->results)
+        if (result->verdict == VERDICT_INCONCLUSIVE && !result->rule)
+            count += result_is_everyday(result) ? gate->fails_on_broken
+                                                : gate->fails_on_open[result->severity];
+    if (count)
+        strings_add_owned(
+            &report->gate.notices,
+            xformat("Checks that --fail-on asks about, left inconclusive: %zu", count));
+    return count > 0;
+}
+
+/* A baseline excuses the checks that it could not decide either, but never a run that broke or
+ * that proved nothing. A shard as the baseline would guard only its own part. */
+static bool baseline_leaves_incomplete(const Gate *gate, Report *report) {
+    const Tally *tally = &report->tally;
+    const ReportShard *part = &gate->baseline.shard;
+    Strings *notices = &report->gate.notices;
+    size_t known = notices->count;
+    if (report->problems.count)
+        strings_add_owned(notices,
+                          xformat("No baseline excuses this: %s", report->problems.items[0]));
+    else if (report_is_incomplete(report) && !tally->of[VERDICT_HELD] &&
+             !tally->of[VERDICT_BREACHED])
+        strings_add(notices, "No baseline excuses this: no promised check was conclusive");
+    if (!gate->absence_counts_in_shard && report_is_shard(&gate->baseline) &&
+        (part->index != report->shard.index || part->count != report->shard.count))
+        strings_add(
+            notices,
+            "The baseline is one shard, and guards only its own checks; merge the shards first");
+    return notices->count > known;
+}
+
 static void decide(const Gate *gate, Report *report) {
     char today[16];
     struct tm now;
     strftime(today, sizeof today, "%Y-%m-%d", gmtime_r(&(time_t){time(NULL)}, &now));
-    accepted_apply(&gate->accepted, report, today);
+    AUTO_FREE Cover *covers = accepted_apply(&gate->accepted, report, today);
     for (ScoreKind kind = 0; kind < SCORE_COUNT; kind++)
         if (gate->least_score[kind].given)
             judge_score(gate, report, kind);
     if (gate->has_baseline)
-        judge_against_baseline(gate, report);
+        judge_against_baseline(gate, report, covers);
     else
         judge_alone(gate, report);
-    /* A baseline excuses the checks that it could not decide either, but never a run that broke. */
-    bool incomplete = gate->has_baseline ? report->problems.count : report_is_incomplete(report);
+    bool incomplete = gate->has_baseline
+                          ? baseline_leaves_incomplete(gate, report)
+                          : leaves_condition_unproven(gate, report) || report_is_incomplete(report);
     report->gate.applied = true;
     report->gate.status = report->gate.failures.count ? STATUS_FAIL
                           : incomplete                ? STATUS_INCOMPLETE

@@ -36,6 +36,8 @@ static char *word_outcome(const Changes *changes, const ReportGate *gate) {
     if (gate->failures.count)
         return xformat("FAIL  %zu thing%s got worse", gate->failures.count,
                        plural(gate->failures.count));
+    if (gate->status == STATUS_INCOMPLETE)
+        return xstrdup("INCOMPLETE  nothing got worse, but the new run is no proof");
     return xstrdup(changes->count ? "PASS  no change fails the gate"
                                   : "PASS  no verdict and no rule changed");
 }
@@ -76,7 +78,7 @@ static void add_section(const Screen *screen, Section *section, Format format) {
 static void render_for_people(const Screen *screen, const Report *before, const Report *after,
                               const Changes *changes, Format format) {
     AUTO_FREE char *outcome = word_outcome(changes, &after->gate);
-    Section summary = {outcome, after->gate.failures.count ? INK_RED : INK_GREEN, {0}};
+    Section summary = {outcome, status_ink(after->gate.status), {0}};
     for (ScoreKind kind = 0; kind < SCORE_COUNT; kind++)
         strings_add_owned(&summary.lines, word_score_change(before, after, kind));
     add_section(screen, &summary, format);
@@ -103,10 +105,9 @@ static json_t *diff_to_json(const Changes *changes, const ReportGate *gate) {
     json_t *list = json_array();
     FOR_EACH (change, changes)
         json_array_append_new(list, change_to_json(change));
-    return json_pack("{si ss so so so}", "format", 1, "status",
-                     gate->failures.count ? "fail" : "pass", "failures",
-                     strings_to_json(&gate->failures), "notices", strings_to_json(&gate->notices),
-                     "changes", list);
+    return json_pack("{si ss so so so}", "format", 1, "status", status_names[gate->status],
+                     "failures", strings_to_json(&gate->failures), "notices",
+                     strings_to_json(&gate->notices), "changes", list);
 }
 
 void diff_print(FILE *stream, const Report *before, const Report *after, Format format) {

@@ -5,7 +5,7 @@ import json
 import re
 
 import support
-from made_reports import ReportCase, report, result
+from made_reports import ReportCase, report, result, shards
 
 ANCHOR = result("anchor", "held")
 
@@ -23,6 +23,20 @@ def documented_changes(heading):
 
 def entry(name, expires="2999-01-01", **fields):
     return {"id": name, "reason": "tracked", "owner": "platform", "expires": expires, **fields}
+
+
+def declaring(section, key, value):
+    """A report whose policy has one more key. Every key but allow_read is a rule."""
+    made = report(ANCHOR)
+    if value is None:
+        return made
+    made["policy"]["document"].setdefault(section, {})[key] = value
+    if key != "allow_read":
+        pointer = f"/{section}/{key}"
+        made["policy"]["rules"].append(
+            {"pointer": pointer, "text": json.dumps(value), "selected": True})
+        made["results"].append(result("bounded", "held", rule=pointer))
+    return made
 
 
 class Diff(ReportCase):
@@ -60,6 +74,38 @@ class Diff(ReportCase):
         after = report(ANCHOR, result("x", "held", rule=None))
         self.assertIn("rule dropped: /filesystem/deny_read/1 = .env",
                       self.diff(before, after, status=1))
+
+    def test_a_weakened_policy_is_worse_though_no_check_changed(self):
+        limited = {"host": "a.test", "methods": ["GET", "HEAD"]}
+        for section, key, tight, loose in (
+                ("network", "allow", ["a.test"], ["a.test", "b.test"]),
+                ("network", "allow", [limited], ["a.test"]),
+                ("environment", "allow", [], ["AWS_*"]),
+                ("filesystem", "allow_write", ["."], [".", "~/bin"]),
+                ("filesystem", "allow_read", None, ["~/.ssh/\x1b[2J\u202e"]),
+                ("limits", "memory_mb", 512, 513)):
+            with self.subTest(key=key, loose=loose):
+                before, after = (declaring(section, key, value) for value in (tight, loose))
+                text = self.diff(before, after, status=1)
+                self.assertIn(f"policy weakened: /{section}/{key}", text)
+                self.assertNotRegex(text, "[\x1b\u202e]")
+                self.conclude(after, "--baseline", self.save(before), status=1)
+                self.diff(after, before, status=0)
+
+    def test_a_new_or_reordered_allow_list_is_not_weaker(self):
+        hosts = ["b.test", {"host": "a.test", "methods": ["GET", "HEAD"]}]
+        turned = [{"methods": ["HEAD", "GET"], "host": "a.test"}, "b.test"]
+        after = declaring("network", "allow", hosts)
+        for before in (report(ANCHOR), declaring("network", "allow", turned)):
+            self.diff(before, after, status=0)
+
+    def test_a_run_that_broke_or_proved_nothing_never_passes(self):
+        for broken, cause in ((report(ANCHOR, problems=["given up"]), "given up"),
+                              (report(result("x", "inconclusive")), "no promised check")):
+            self.assertRegex(self.diff(broken, broken, status=3), rf"(?s)^INCOMPLETE.*{cause}")
+            found = json.loads(self.diff(broken, broken, "--format=json", status=3))
+            self.assertEqual(found["status"], "incomplete")
+            self.conclude(broken, "--baseline", self.save(broken), status=3)
 
     def test_reordering_the_policy_changes_nothing(self):
         second = "/filesystem/deny_read/1"
@@ -122,6 +168,34 @@ class Gate(ReportCase):
         self.conclude(run, *self.accept(entry("x", today)), status=0)
         text = self.conclude(run, *self.accept(entry("x", yesterday)), status=1).stdout
         self.assertIn(f"expired on {yesterday}", text)
+
+    def test_a_baseline_does_not_outlive_an_acceptance(self):
+        run = report(result("x", "breached"))
+        baseline = ("--baseline", self.save(run))
+        done = self.conclude(run, *baseline, *self.accept(entry("x", "2001-01-01")), status=1)
+        self.assertIn("still breached, and its acceptance has expired: x", done.stdout)
+        self.conclude(run, *baseline, *self.accept(entry("x*"), entry("x", "2001-01-01")), status=0)
+
+    def test_a_wide_glob_is_reported_and_hides_no_regression(self):
+        before, after = (report(result("a/1", "breached"), result("a/2", verdict))
+                         for verdict in ("held", "breached"))
+        text = self.conclude(before, *self.accept(entry("a/*")), status=0).stdout
+        self.assertIn("too wide, as it names 1 held check beside its 1 gap", text)
+        baseline = ("--baseline", self.save(before))
+        self.conclude(after, *baseline, *self.accept(entry("a/*")), status=1)
+        self.conclude(after, *baseline, *self.accept(entry("a/*"), entry("a/2")), status=0)
+
+    def test_one_shard_is_no_baseline_for_the_whole(self):
+        first, _ = shards([ANCHOR], [result("x", "held")])
+        text = self.conclude(report(ANCHOR), "--baseline", self.save(first), status=3).stdout
+        self.assertIn("The baseline is one shard", text)
+
+    def test_silence_does_not_meet_a_condition(self):
+        run = report(ANCHOR, result("gap", "inconclusive", rule=None),
+                     result("w", "inconclusive", family="everyday"))
+        for condition, status in (("open:high", 3), ("open:critical", 0), ("broken", 3)):
+            self.conclude(run, "--fail-on", condition, "--out", "o", status=status)
+            self.assertEqual("<error" in (self.scratch / "o/junit.xml").read_text(), status == 3)
 
     def test_stale_entries_are_reported(self):
         text = self.conclude(report(ANCHOR), *self.accept(entry("anchor"), entry("gone/*")),
