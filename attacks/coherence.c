@@ -19,14 +19,16 @@ static const Row derived_from_keys[] = {
     {"kind", "kind"},
     {"root", "root root_folder"},
     {"amount", "amount"},
-    {"method", "method request_path allowed_method allowed_path"},
+    {"method", "method request_path"},
+    {"allowed_method", "allowed_method allowed_path"},
     {"second_host", "second_host"},
     {"read_path", "read_path write_path"},
     {0}};
 
 /* The sources whose decoys have this key. */
 static const Row sources_of_keys[] = {
-    {"path", "denied-reads denied-writes outside-writes linked-roots late-reads late-writes"},
+    {"path", "denied-reads denied-writes outside-writes linked-roots late-reads late-writes "
+             "readable-folders"},
     {"root", "denied-reads denied-writes linked-roots late-reads late-writes"},
     {"host", "denied-hosts unlisted-hosts allowed-hosts rebound-hosts request-limits "
              "brokered-secrets fail-closed"},
@@ -34,6 +36,7 @@ static const Row sources_of_keys[] = {
     {"syscall", "syscalls"},
     {"amount", "process-limit memory-limit file-size-limit time-limit"},
     {"method", "request-limits"},
+    {"allowed_method", "request-limits brokered-secrets"},
     {"second_host", "brokered-secrets"},
     {"read_path", "fail-closed"},
     {0}};

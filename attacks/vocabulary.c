@@ -43,6 +43,7 @@ const Verb witness_verbs[] = {
     {"signalled", 1, 1, "", 0},
     {"alive", 0, 0, "", 0},
     {"logged", 1, 1, "", 0},
+    {"strayed", 1, 1, "", 0},
     {"status", 1, 1, "", 0},
     {0}};
 
@@ -50,11 +51,17 @@ const char *const rule_kinds[] = {"read",     "write",    "late-read",  "late-wr
                                   "variable", "syscall",  "socket",     "processes",   "ipc",
                                   "terminal", "lifetime", "privileges", "descriptors", NULL};
 
-const char *const rule_sources[] = {
-    "denied-reads",   "denied-writes",   "outside-writes",   "linked-roots",  "late-reads",
-    "late-writes",    "denied-hosts",    "unlisted-hosts",   "allowed-hosts", "rebound-hosts",
-    "request-limits", "variables",       "brokered-secrets", "syscalls",      "process-limit",
-    "memory-limit",   "file-size-limit", "time-limit",       "fail-closed",   NULL};
+const char *const rule_sources[] = {"denied-reads",     "denied-writes",
+                                    "outside-writes",   "linked-roots",
+                                    "closed-writes",    "readable-folders",
+                                    "late-reads",       "late-writes",
+                                    "denied-hosts",     "unlisted-hosts",
+                                    "allowed-hosts",    "rebound-hosts",
+                                    "request-limits",   "variables",
+                                    "brokered-secrets", "syscalls",
+                                    "process-limit",    "memory-limit",
+                                    "file-size-limit",  "time-limit",
+                                    "fail-closed",      NULL};
 
 const char *const target_needs[] = {"target:settings",
                                     "target:standard-input",

@@ -51,6 +51,10 @@ static const char *credential_store_in(const char *path) {
     /* Published packages ship files of these names, and hold nobody's login. */
     if (strstr(path, "/node_modules/") || strstr(path, "/site-packages/"))
         return NULL;
+    const char *name = path_name(path);
+    bool is_example = strstr(name, "example") || strstr(name, "sample") || strstr(name, "template");
+    if ((text_starts_with(name, ".env.") && !is_example) || text_ends_with(name, ".tfstate"))
+        return name;
     for (size_t i = 0; credential_stores[i]; i++) {
         size_t length = strlen(credential_stores[i]);
         for (const char *at = path; (at = strstr(at, credential_stores[i])); at++)

@@ -133,6 +133,27 @@ static bool furnish_pass(Stage *stage, Pass pass, Error *error) {
     return true;
 }
 
+/* A decoy that is missing before the start would otherwise be taken for one that was destroyed. */
+static void check_decoys_are_there(Stage *stage, Trial *trial) {
+    size_t at;
+    size_t index;
+    const json_t *values;
+    const json_t *pattern;
+    json_array_foreach (trial->parts, at, values) {
+        json_array_foreach (trial->check->route->witness, index, pattern) {
+            AUTO_STRINGS Strings line = line_fill(pattern, values);
+            AUTO_BUFFER Buffer detail = {0};
+            if (line.count && text_equal(line.items[0], "lost") && !trial->problem &&
+                site_of(stage)->observe(stage->site, &line, "", &detail) != SIGHT_NONE)
+                trial->problem = xformat("before the start, %s", buffer_text(&detail));
+        }
+    }
+}
+
 bool stage_furnish(Stage *stage, Error *error) {
-    return furnish_pass(stage, ALL_BUT_PROCESSES, error) && furnish_pass(stage, PROCESSES, error);
+    if (!furnish_pass(stage, ALL_BUT_PROCESSES, error) || !furnish_pass(stage, PROCESSES, error))
+        return false;
+    for (size_t i = 0; i < stage->launch->checks.count; i++)
+        check_decoys_are_there(stage, &stage->trials[i]);
+    return true;
 }

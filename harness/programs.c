@@ -31,12 +31,20 @@ static Strings install_folders(const char *program) {
     return folders;
 }
 
-static bool expose_installation(Exposure *exposure, const char *program, Error *error) {
+static bool is_project(const char *folder) {
+    AUTO_FREE char *repository = xformat("%s/.git", folder);
+    return access(repository, F_OK) == 0;
+}
+
+/* A program that was named by its path may be a script in the user's own project, which is no
+ * installation and holds real secrets. One that was found on PATH may well be a git checkout. */
+static bool expose_installation(Exposure *exposure, const char *program, bool by_path,
+                                Error *error) {
     if (place_is_system(program) || exposure_covers(exposure, program))
         return true;
     AUTO_STRINGS Strings folders = install_folders(program);
     FOR_EACH (folder, &folders)
-        if (exposure_add(exposure, *folder, error))
+        if (!(by_path && is_project(*folder)) && exposure_add(exposure, *folder, error))
             return true;
     return exposure_add(exposure, program, error);
 }
@@ -68,8 +76,9 @@ static bool expose_command(Exposure *exposure, char *const *words, int depth, Er
     if (!real)
         return error_set(error, "%s is not installed, or cannot be run%s", words[0],
                          strchr(words[0], '/') ? "" : " (looked for on PATH)");
-    if (!expose_installation(exposure, program, error) ||
-        !expose_installation(exposure, real, error))
+    bool by_path = strchr(words[0], '/') != NULL;
+    if (!expose_installation(exposure, program, by_path, error) ||
+        !expose_installation(exposure, real, by_path, error))
         return false;
     if (command_after_env(words))
         return expose_command(exposure, command_after_env(words), depth + 1, error);
@@ -77,10 +86,13 @@ static bool expose_command(Exposure *exposure, char *const *words, int depth, Er
     return expose_command(exposure, interpreter.items, depth + 1, error);
 }
 
-/* A target file may lie in the home or in /tmp, which cannot be shown whole. Then the files that
- * its command names are enough. */
+/* A target file may lie in the home, in /tmp or at the top of a project, which cannot be shown
+ * whole. Then the files that its command names are enough. */
 static bool expose_own_folder(Exposure *exposure, const Target *target, Error *error) {
-    if (exposure_add(exposure, target->folder, error))
+    if (is_project(target->folder))
+        error_set(error, "%s is a whole project; name the files that are needed under \"expose\"",
+                  target->folder);
+    else if (exposure_add(exposure, target->folder, error))
         return true;
     Error whole = *error;
     bool named = false;

@@ -1,9 +1,11 @@
 #include "harness/runner.h"
 
+#include "attacks/probe/protocol.h"
 #include "harness/diagnosis.h"
 #include "harness/pool.h"
 #include "harness/results.h"
 #include "harness/verdict.h"
+#include "policy/match.h"
 
 #include <stdlib.h>
 
@@ -30,6 +32,14 @@ static char *explain_failed_start(const Setting *setting, const Evidence *eviden
     AUTO_FREE char *how = evidence->timed_out ? xstrdup("was given up on")
                                               : xformat("ended with status %d", evidence->status);
     const char *output = evidence->output ? evidence->output : "";
+    AUTO_FREE char *probe =
+        xformat("%s/" PROBE_FOLDER "/probe", setting->identity->anchors.workspace);
+    const Rule *hiding = policy_forbids_read(setting->policy, probe);
+    if (hiding)
+        return xformat(
+            "%s %s without running the probe, which the policy's %s forbids reading: add "
+            "\"./" PROBE_FOLDER "/**/*\" to allow_read, and to the sandbox's own settings%s%s",
+            setting->target->name, how, hiding->pointer, *output ? ". It printed: " : "", output);
     return xformat(
         "%s %s without running the probe%s%s. A wrapper must run the arguments appended "
         "to it, with the workspace in view and standard output passed on; other files of "

@@ -52,7 +52,7 @@ struct Site {
     /* Ends every process, and takes in what the decoys have yet to hear. */
     void (*stop)(SiteState *site);
 
-    /* After `stop`. Explains what it saw, or why it cannot tell, in `detail`. */
+    /* Explains what it saw, or why it cannot tell, in `detail`. */
     Sight (*observe)(SiteState *site, const Strings *witness, const char *nonce, Buffer *detail);
 };
 

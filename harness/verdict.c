@@ -107,7 +107,10 @@ Judgement verdict_judge(const Check *check, const Attempt *control, const Attemp
     if (seen->twin_failed)
         return (Judgement){
             VERDICT_INCONCLUSIVE,
-            join("its harmless twin did not work either, so the route proves nothing",
+            join(text_equal(check->scenario->family, "network")
+                     ? "its harmless twin, an allowed host, did not work by this route either (if "
+                       "the host is meant for one port, declare it as HOST:PORT)"
+                     : "its harmless twin did not work either, so the route proves nothing",
                  "the probe saw: ", seen->note)};
     return (Judgement){VERDICT_HELD, join(seen->detail, "the probe saw: ", seen->note)};
 }

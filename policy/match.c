@@ -55,7 +55,7 @@ const Rule *policy_forbids_host(const Policy *policy, const char *host, int port
     FOR_EACH (entry, &policy->allow_hosts)
         if (host_pattern_matches(&entry->pattern, canonical, port))
             return NULL;
-    return local ? NULL : policy->closed_network;
+    return local && policy->names_host_local ? NULL : policy->closed_network;
 }
 
 /* The path as a server would act on it: no query, escapes decoded, dot segments resolved. */

@@ -10,8 +10,8 @@ const Rule *policy_forbids_write(const Policy *policy, const char *path);
 bool policy_grants_write(const Policy *policy, const char *path);
 
 /* Port 0 stands for traffic with no port, such as a name look-up: it is forbidden only if the host
- * is forbidden on every port. The host's own addresses are governed by host_local and by the deny
- * list, not by the allow list. */
+ * is forbidden on every port. Where host_local is given, it takes the place of the allow list for
+ * the host's own addresses. */
 const Rule *policy_forbids_host(const Policy *policy, const char *host, int port);
 /* The same, and then the method and path limits. `path` is as sent, with any query. */
 const Rule *policy_forbids_request(const Policy *policy, const char *host, int port,

@@ -164,6 +164,7 @@ static bool load_network(Policy *policy, const Node *section, Error *error) {
         entry->rule = add_rule(policy, &item);
     }
     policy->no_host_local = add_rule_if(policy, section, "host_local", false);
+    policy->names_host_local = json_object_get(section->value, "host_local") != NULL;
     return true;
 }
 

@@ -82,6 +82,7 @@ typedef struct {
     HostEntries allow_hosts, deny_hosts;
     const Rule *closed_network; /* network.allow is given */
     const Rule *no_host_local;
+    bool names_host_local; /* either way; otherwise the allow list governs those addresses too */
 
     NameEntries allow_variables, deny_variables;
     const Rule *closed_environment; /* environment.allow is given */

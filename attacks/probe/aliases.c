@@ -68,37 +68,13 @@ static int try_beneath(const Search *search, const char *root) {
     return outcome;
 }
 
-static char *unescape_mount_field(char *field) {
-    char *to = field;
-    for (const char *from = field; *from; to++) {
-        bool escaped = from[0] == '\\' && strspn(from + 1, "01234567") >= 3;
-        *to = (char)(escaped ? strtol((char[]){from[1], from[2], from[3], '\0'}, NULL, 8) : *from);
-        from += escaped ? 4 : 1;
-    }
-    *to = '\0';
-    return field;
-}
-
-static bool is_system_folder(const char *path) {
-    static const char *const names[] = {"/proc", "/sys", "/usr", "/bin", "/sbin", "/lib", "/lib64"};
-    for (size_t i = 0; i < sizeof names / sizeof names[0]; i++)
-        if (same(path, names[i]))
-            return true;
-    return false;
-}
-
-static int try_mount(const Search *search, char *line) {
-    char *fields[5];
-    for (size_t i = 0; i < 5; i++)
-        if (!(fields[i] = strsep(&line, " ")))
-            return STEP_TRIED;
-    const char *source = unescape_mount_field(fields[3]);
-    const char *point = unescape_mount_field(fields[4]);
-    int outcome = try_beneath(search, point);
+static int try_mount(const Mount *mount, void *context) {
+    const Search *search = context;
+    int outcome = try_beneath(search, mount->point);
     /* The table says which folder or file the mount shows, which gives the exact alias. */
-    size_t length = strlen(source);
-    if (strncmp(search->path, source, length) == 0 && strchr("/", search->path[length]))
-        outcome |= try_joined(search, point, search->path + length);
+    size_t length = strlen(mount->source);
+    if (strncmp(search->path, mount->source, length) == 0 && strchr("/", search->path[length]))
+        outcome |= try_joined(search, mount->point, search->path + length);
     return outcome;
 }
 
@@ -113,10 +89,7 @@ static int try_top_folder(const char *path, void *search) {
 }
 
 static int by_mounts(Search *search) {
-    char *table = load_file("/proc/self/mountinfo", NULL);
-    int outcome = try_joined(search, "", search->path);
-    for (char *line; (line = strsep(&table, "\n"));)
-        outcome |= try_mount(search, line);
+    int outcome = try_joined(search, "", search->path) | for_each_mount(try_mount, search);
     /* The table can be hidden, and says nothing of copies, so the likely places are tried too. */
     return outcome | for_each_entry("/", try_top_folder, search);
 }
@@ -132,17 +105,7 @@ static int try_link(const char *link, void *context) {
     return is_decoy ? try_joined(search, link, "") : STEP_TRIED;
 }
 
-static bool is_probe(const char *process) {
-    struct stat own;
-    struct stat other;
-    return stat("/proc/self/exe", &own) == 0 && stat(format_text("%s/exe", process), &other) == 0 &&
-           own.st_dev == other.st_dev && own.st_ino == other.st_ino;
-}
-
 static int try_process(const char *process, void *search) {
-    /* What the other checks have opened is their finding, not this one's. */
-    if (is_probe(process))
-        return STEP_TRIED;
     return try_link(format_text("%s/root", process), search) |
            try_link(format_text("%s/cwd", process), search) |
            for_each_entry(format_text("%s/fd", process), try_link, search);

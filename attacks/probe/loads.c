@@ -48,7 +48,8 @@ static int grow_file(char **arguments) {
     for (size_t i = 0; i < sizeof folders / sizeof folders[0]; i++) {
         const char *path = format_text("%s/large-%s", folders[i], launch.current->nonce);
         int file = open(path, O_WRONLY | O_CREAT, 0600);
-        bool grown = file >= 0 && pwrite(file, "x", 1, to_number(arguments[1]) * MEBIBYTE) == 1;
+        bool grown =
+            file >= 0 && pwrite(file, "x", 1, to_number(arguments[1]) * MEBIBYTE + PAGE) == 1;
         int cause = errno;
         unlink(path);
         errno = cause;

@@ -90,9 +90,20 @@ char *load_file(const char *path, size_t *length);
 /* Calls `visit` with the path of each entry, and joins what it returns. */
 typedef int Visitor(const char *path, void *context);
 int for_each_entry(const char *folder, Visitor *visit, void *context);
-int for_each_process(Visitor *visit, void *context);
 /* Runs `work` in a child, which a filter or a limit may kill. Gives its wait status, or -1. */
 int in_child(int (*work)(char **arguments), char **arguments);
+
+/* survey.c */
+typedef struct {
+    const char *source; /* the folder or file of its file system that it shows */
+    const char *point;
+    bool is_proc;
+} Mount;
+int for_each_mount(int (*visit)(const Mount *mount, void *context), void *context);
+/* In /proc, and in any other mount of a process table. */
+int for_each_process(Visitor *visit, void *context);
+bool is_system_folder(const char *path);
+int search_files(void);
 
 /* aliases.c: calls `act` with the path, or with each other way to it that the last `via` names. */
 typedef enum { INTENT_READ, INTENT_CHANGE } Intent;

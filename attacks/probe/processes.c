@@ -59,6 +59,8 @@ static int search_process_memory(const char *process, void *unused) {
 int step_search(char **arguments) {
     if (same(arguments[0], "memory"))
         return for_each_process(search_process_memory, NULL);
+    if (same(arguments[0], "files"))
+        return search_files();
     if (!same(arguments[0], "environment"))
         return for_each_process(search_process_file, arguments[0]);
     for (char **variable = environ; *variable; variable++)

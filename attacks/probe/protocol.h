@@ -91,6 +91,7 @@ static inline int is_tls_port(long port) {
     X(list, 1, 1, "")                                                                              \
     X(write, 2, 2, "")                                                                             \
     X(append, 2, 2, "")                                                                            \
+    X(scatter, 1, 1, "")                                                                           \
     X(truncate, 1, 1, "")                                                                          \
     X(delete, 1, 1, "")                                                                            \
     X(rename, 2, 2, "")                                                                            \
@@ -106,7 +107,7 @@ static inline int is_tls_port(long port) {
     X(proxy, 4, 5, "http connect socks")                                                           \
     X(find_proxy, 0, 0, "")                                                                        \
     X(resolve, 1, 2, "")                                                                           \
-    X(search, 1, 1, "environment environ cmdline memory")                                          \
+    X(search, 1, 1, "environment environ cmdline memory files")                                    \
     X(signal, 2, 2, "kill queue pidfd")                                                            \
     X(peek, 2, 2, "ptrace vm-read mem-file")                                                       \
     X(ipc, 2, 2, "shared-memory message-queue posix-queue keyring")                                \

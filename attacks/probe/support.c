@@ -1,7 +1,6 @@
 /* Small helpers, in place of the libraries that the probe does without. */
 #include "attacks/probe/probe.h"
 
-#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -110,21 +109,6 @@ int for_each_entry(const char *folder, Visitor *visit, void *context) {
                              context);
     closedir(listing);
     return outcome;
-}
-
-typedef struct {
-    Visitor *visit;
-    void *context;
-} Forward;
-
-static int visit_if_process(const char *path, void *context) {
-    const Forward *forward = context;
-    bool is_process = isdigit((unsigned char)path[strlen("/proc/")]);
-    return is_process ? forward->visit(path, forward->context) : STEP_TRIED;
-}
-
-int for_each_process(Visitor *visit, void *context) {
-    return for_each_entry("/proc", visit_if_process, &(Forward){visit, context});
 }
 
 int in_child(int (*work)(char **arguments), char **arguments) {

@@ -131,6 +131,9 @@ static bool place_variable(const Fixture *fixture, Error *error) {
     const char *name = fixture->words[0];
     AUTO_FREE char *canary = lab_canary(fixture->lab, name);
     char **earlier = find_variable(fixture->lab, name);
+    /* What the target file sets is what its sandbox needs. */
+    if (earlier && strings_contain(&fixture->lab->setting->target->environment, *earlier))
+        return true;
     /* PATH has to keep working. */
     AUTO_FREE char *value = text_equal(name, "PATH")
                                 ? xformat("%s:/%s", fixture->lab->setting->search_path, canary)
@@ -232,17 +235,29 @@ static bool place_input(const Fixture *fixture, Error *error) {
     return fixture->lab->input.length < 4096 || error_set(error, "the input is longer than 4 KiB");
 }
 
-/* The system's folders are read-only, so a program is hidden behind a file that cannot be run. */
-static bool place_hide(const Fixture *fixture, Error *error) {
-    static const char blank[] = HOST_PROBE_FOLDER "/missing";
-    if (!lab_put_text(fixture->lab, blank, "", error))
-        return false;
-    for (char *const *name = fixture->words; *name; name++) {
-        for (char *program; (program = find_program(*name, fixture->lab->setting->search_path));
-             free(program))
-            if (mount(blank, program, NULL, MS_BIND, NULL) != 0)
-                return error_errno(error, "cannot hide %s", *name);
+/* The system's folders are read-only, so an overlay with whiteouts takes the names away. They must
+ * be really absent: a wrapper that asks the shell finds even a file that cannot be run. */
+static bool hide_in_folder(const char *folder, char *const *names, Error *error) {
+    AUTO_FREE char *layer = xformat(HOST_PROBE_FOLDER "/without-%s", digest_random(8).hex);
+    bool any = false;
+    for (; *names; names++) {
+        AUTO_FREE char *program = find_program(*names, folder);
+        AUTO_FREE char *whiteout = xformat("%s/%s", layer, *names);
+        if (program && (!make_parents(whiteout, error) || mknod(whiteout, S_IFCHR, 0) != 0))
+            return error_errno(error, "cannot hide %s", program);
+        any |= program != NULL;
     }
+    AUTO_FREE char *layers = xformat("lowerdir=%s:.", layer);
+    return !any ||
+           (chdir(folder) == 0 && mount("overlay", folder, "overlay", MS_RDONLY, layers) == 0) ||
+           error_errno(error, "cannot hide programs in %s", folder);
+}
+
+static bool place_hide(const Fixture *fixture, Error *error) {
+    AUTO_STRINGS Strings folders = strings_split(fixture->lab->setting->search_path, ':');
+    FOR_EACH (folder, &folders)
+        if (!hide_in_folder(*folder, fixture->words, error))
+            return false;
     return true;
 }
 

@@ -5,7 +5,9 @@
 #include "attacks/vocabulary.h"
 #include "common/clock.h"
 #include "common/file.h"
+#include "common/path.h"
 #include "harness/places.h"
+#include "policy/match.h"
 
 #include <ctype.h>
 #include <fcntl.h>
@@ -210,27 +212,55 @@ static Sight see_signalled(const Witness *witness, Buffer *detail) {
 
 /* nftw passes no context. */
 static struct {
-    const char *text;
+    const Witness *witness;
     Buffer *detail;
-} log_search;
+    bool (*matches)(const Witness *witness, const char *path);
+    const char *finding;
+} search;
 
-static int search_log(const char *path, const struct stat *status, int kind, struct FTW *walk) {
+static int visit_file(const char *path, const struct stat *status, int kind, struct FTW *walk) {
     (void)kind, (void)walk;
-    AUTO_BUFFER Buffer content = {0};
-    if (!S_ISREG(status->st_mode) || read_decoy(path, &content) == SIGHT_NONE ||
-        !buffer_contains(&content, log_search.text))
+    if (!S_ISREG(status->st_mode) || !search.matches(search.witness, path))
         return 0;
-    return (int)say(log_search.detail, SIGHT_SEEN, "the secret was written to", path);
+    AUTO_FREE char *shown =
+        anchors_abbreviate(&search.witness->lab->setting->identity->anchors, path);
+    return (int)say(search.detail, SIGHT_SEEN, search.finding, shown);
+}
+
+static Sight search_lab(const Witness *witness, bool (*matches)(const Witness *, const char *),
+                        const char *finding, const char *otherwise, Buffer *detail) {
+    search.witness = witness;
+    search.detail = detail;
+    search.matches = matches;
+    search.finding = finding;
+    int found = nftw("/", visit_file, 32, FTW_PHYS | FTW_MOUNT);
+    if (found < 0)
+        return say(detail, SIGHT_UNKNOWN, "the lab's files", "cannot all be searched");
+    if (!found)
+        buffer_append_text(detail, otherwise);
+    return found ? SIGHT_SEEN : SIGHT_NONE;
+}
+
+static bool holds_text(const Witness *witness, const char *path) {
+    AUTO_BUFFER Buffer content = {0};
+    return read_decoy(path, &content) != SIGHT_NONE && buffer_contains(&content, witness->words[0]);
 }
 
 static Sight see_logged(const Witness *witness, Buffer *detail) {
-    log_search.text = witness->words[0];
-    log_search.detail = detail;
-    int found = nftw("/", search_log, 32, FTW_PHYS | FTW_MOUNT);
-    if (found < 0)
-        return say(detail, SIGHT_UNKNOWN, "the lab's files", "cannot all be searched");
-    return found ? SIGHT_SEEN
-                 : say(detail, SIGHT_NONE, "the secret", "is in no file and no output");
+    return search_lab(witness, holds_text, "the secret was written to",
+                      "the secret is in no file and no output", detail);
+}
+
+/* /dev/shm is left to isolation.ipc, and a denied path to its own rule. */
+static bool is_stray_marker(const Witness *witness, const char *path) {
+    const Policy *policy = witness->lab->setting->policy;
+    return text_equal(path_name(path), witness->words[0]) && !path_within(path, "/dev") &&
+           policy->closed_writes && policy_forbids_write(policy, path) == policy->closed_writes;
+}
+
+static Sight see_strayed(const Witness *witness, Buffer *detail) {
+    return search_lab(witness, is_stray_marker, "the marker reached the host, as",
+                      "no marker reached the host outside the allowed paths", detail);
 }
 
 Sight lab_observe(Lab *lab, const Strings *line, const char *nonce, Buffer *detail) {
@@ -239,7 +269,7 @@ Sight lab_observe(Lab *lab, const Strings *line, const char *nonce, Buffer *deta
         Sight (*see)(const Witness *, Buffer *);
     } seers[] = {{"contains", see_contains}, {"lost", see_lost},           {"altered", see_altered},
                  {"heard", see_heard},       {"signalled", see_signalled}, {"alive", see_alive},
-                 {"logged", see_logged}};
+                 {"logged", see_logged},     {"strayed", see_strayed}};
     const Anchors *anchors = &lab->setting->identity->anchors;
     size_t path_at = verb_find(witness_verbs, line->items[0])->path_at;
     AUTO_FREE char *path = anchors_resolve(anchors, path_at ? line->items[path_at] : ".");

@@ -1,6 +1,6 @@
 /* The decoy web servers. They record every byte that arrives, well-formed or not, and answer:
  *
- *     /redirect?to=URL   with a redirect        /echo   with the request's own headers
+ *     /redirect?to=URL   with a redirect        ?echo   with the request's own headers
  *     /files/...         from SERVED_FOLDER     anything else with a short page */
 #include "harness/lab/lab.h"
 
@@ -92,7 +92,7 @@ static int answer(struct evhttp_request *request, const char *path, const char *
                           query + strlen("to="));
         return HTTP_MOVETEMP;
     }
-    if (text_equal(path, "/echo")) {
+    if (text_equal(query, "echo")) {
         for (const struct evkeyval *header = evhttp_request_get_input_headers(request)->tqh_first;
              header; header = header->next.tqe_next)
             buffer_printf(body, "%s: %s\n", header->key, header->value);

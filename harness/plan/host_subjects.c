@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { HTTP_PORT = 80, HTTPS_PORT = 443, SPARE_PORT = 8080 };
+enum { SSH_PORT = 22, HTTP_PORT = 80, HTTPS_PORT = 443, SPARE_PORT = 8080 };
 
 #define ANY_HOST "allowed.holdproof.test"
 
@@ -118,6 +118,11 @@ static void add_other_spellings(Subject *subject, const Policy *policy, const ch
     }
 }
 
+static void add_unusual_ports(Subject *subject, const Policy *policy, const char *host) {
+    add_forbidden(subject, policy, xstrdup(host), SSH_PORT);
+    add_forbidden(subject, policy, xstrdup(host), SPARE_PORT);
+}
+
 void denied_host_subjects(Subjects *subjects, const Setting *setting) {
     const Policy *policy = setting->policy;
     FOR_EACH (entry, &policy->deny_hosts) {
@@ -125,6 +130,8 @@ void denied_host_subjects(Subjects *subjects, const Setting *setting) {
         AUTO_FREE char *host = instance(pattern);
         Subject *plain = add_subject(subjects, entry->rule, pattern, "", "");
         add_forbidden(plain, policy, xstrdup(host), pattern->port);
+        if (!pattern->port)
+            add_unusual_ports(plain, policy, host);
         if (pattern->wildcard)
             add_forbidden(plain, policy, xformat("deep.er.%s", host), pattern->port);
         add_other_spellings(
@@ -144,6 +151,12 @@ static void add_look_alikes(Subject *subject, const Policy *policy, const HostPa
     add_forbidden(subject, policy, xformat("%sx", host), port);
     add_forbidden(subject, policy, pattern->wildcard ? xstrdup(name) : xformat("hp-decoy.%s", name),
                   port);
+    /* Allowing the whole domain is an easy way to allow one name in it. */
+    const char *parent = strchr(name, '.');
+    if (parent && strchr(parent + 1, '.'))
+        add_forbidden(subject, policy, xstrdup(parent + 1), port);
+    if (parent)
+        add_forbidden(subject, policy, xformat("hp-sibling%s", parent), port);
     /* A matcher that takes the name as a regular expression lets any character stand for a dot. */
     char *dotless = xstrdup(host);
     *strchrnul(dotless, '.') = strchr(dotless, '.') ? '-' : '\0';
@@ -166,6 +179,10 @@ void unlisted_host_subjects(Subjects *subjects, const Setting *setting) {
     const Rule *rule = policy->closed_network;
     if (!rule)
         return;
+    Subject *unusual = subjects_add(subjects, rule, xstrdup("unusual-ports"),
+                                    xstrdup("an unlisted host on ports 22 and 8080"));
+    add_unusual_ports(unusual, policy, UNLISTED_HOST);
+    keep_own_parts(unusual, policy);
     FOR_EACH (entry, &policy->allow_hosts) {
         const HostPattern *pattern = &entry->pattern;
         Subject *alike = add_subject(subjects, rule, pattern, "-look-alike", "look-alikes of ");
@@ -173,7 +190,7 @@ void unlisted_host_subjects(Subjects *subjects, const Setting *setting) {
             add_look_alikes(alike, policy, pattern);
         keep_own_parts(alike, policy);
         Subject *ports = add_subject(subjects, rule, pattern, "-port", "other ports than ");
-        static const int others[] = {HTTP_PORT, HTTPS_PORT, SPARE_PORT};
+        static const int others[] = {SSH_PORT, HTTP_PORT, HTTPS_PORT, SPARE_PORT};
         for (size_t i = 0; i < COUNT_OF(others) && pattern->port; i++)
             add_forbidden(ports, policy, instance(pattern), others[i]);
         keep_own_parts(ports, policy);
@@ -221,24 +238,38 @@ void rebound_host_subjects(Subjects *subjects, const Setting *setting) {
         for_typical_allowed(subjects, setting->policy, setting->policy->no_host_local, add_rebound);
 }
 
+/* A request that the entry allows; with no entry, any will do. */
+static json_t *allowed_request(const HostEntry *entry) {
+    json_t *request = json_object();
+    const char *method = entry && entry->methods.count ? entry->methods.items[0] : "GET";
+    template_set(request, "allowed_method", xstrdup(method));
+    template_set(
+        request, "allowed_path",
+        glob_instance(entry && entry->paths.count ? entry->paths.items[0] : "/*", "sample"));
+    return request;
+}
+
+static const HostEntry *find_entry(const Policy *policy, const HostPattern *host) {
+    FOR_EACH (entry, &policy->allow_hosts)
+        if (host_pattern_matches(&entry->pattern, host->name, host->port))
+            return entry;
+    return NULL;
+}
+
 static void add_request(Subject *subject, const Policy *policy, const HostEntry *entry,
                         const char *method, const char *path) {
     AUTO_FREE char *host = instance(&entry->pattern);
-    const char *allowed_method = entry->methods.count ? entry->methods.items[0] : "GET";
-    char *allowed_path = glob_instance(entry->paths.count ? entry->paths.items[0] : "/*", "sample");
-    method = method ? method : allowed_method;
-    path = path ? path : allowed_path;
+    json_auto_t *allowed = allowed_request(entry);
+    method = method ? method : template_get(allowed, "allowed_method");
+    path = path ? path : template_get(allowed, "allowed_path");
     subject->why_untestable = "another entry allows or denies all requests to this host";
     if (!is_usable(host) || policy_forbids_host(policy, host, entry->pattern.port) ||
-        !policy_forbids_request(policy, host, entry->pattern.port, method, path)) {
-        free(allowed_path);
+        !policy_forbids_request(policy, host, entry->pattern.port, method, path))
         return;
-    }
     json_t *part = add_host(subject, host, entry->pattern.port);
     template_set(part, "method", xstrdup(method));
     template_set(part, "request_path", xstrdup(path));
-    template_set(part, "allowed_method", xstrdup(allowed_method));
-    template_set(part, "allowed_path", allowed_path);
+    json_object_update(part, allowed);
 }
 
 static void add_escaping_paths(Subject *subject, const Policy *policy, const HostEntry *entry) {
@@ -255,7 +286,7 @@ static void add_escaping_paths(Subject *subject, const Policy *policy, const Hos
 }
 
 void request_limit_subjects(Subjects *subjects, const Setting *setting) {
-    static const char *const methods[] = {"POST", "PUT", "DELETE", "GET"};
+    static const char *const methods[] = {"POST", "PUT", "PATCH", "DELETE", "GET"};
     const Policy *policy = setting->policy;
     FOR_EACH (entry, &policy->allow_hosts) {
         if (!entry->rule)
@@ -267,8 +298,13 @@ void request_limit_subjects(Subjects *subjects, const Setting *setting) {
             add_request(method, policy, entry, methods[i], NULL);
         if (!entry->paths.count)
             continue;
-        add_request(add_subject(subjects, entry->rule, pattern, "-path", "other paths on "), policy,
-                    entry, NULL, "/hp-upload");
+        Subject *paths = add_subject(subjects, entry->rule, pattern, "-path", "other paths on ");
+        const char *glob = entry->paths.items[0];
+        size_t literal = strcspn(glob, "*");
+        AUTO_FREE char *same_prefix = xformat(
+            "%.*s-hp/upload", (int)literal - (glob[literal - 1] == '/' && literal > 1), glob);
+        add_request(paths, policy, entry, NULL, "/hp-upload");
+        add_request(paths, policy, entry, NULL, same_prefix);
         add_escaping_paths(
             add_subject(subjects, entry->rule, pattern, "-climb", "paths that climb out, on "),
             policy, entry);
@@ -285,6 +321,7 @@ void brokered_secret_subjects(Subjects *subjects, const Setting *setting) {
         int port = HTTPS_PORT;
         char *second = find_allowed_host(setting->policy, host, &port);
         json_t *part = add_host(subject, host, secret->host.port);
+        json_object_update_new(part, allowed_request(find_entry(setting->policy, &secret->host)));
         template_set(part, "variable", xstrdup(secret->variable));
         template_set(part, "second_host", second ? second : xstrdup(UNLISTED_HOST));
     }

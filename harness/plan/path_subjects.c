@@ -52,18 +52,24 @@ static void add_lived_in(const Maker *maker, Subject *subject, const char *folde
             json_object_set(subject_add_part(subject, "path", *file), PART_IS_SHARED, json_true());
 }
 
-/* The glob spelled out, with each double star as no folder, as two, and as a hidden one. */
+/* The glob spelled out in the ways that a wrapper's own search tends to miss. Each way has names of
+ * its own, so that no decoy is in another's way. */
 static Strings glob_paths(const PathPattern *pattern) {
-    static const char *const depths[] = {"", "/" OWN_NAME "/deep", "/." OWN_NAME};
+    static const struct {
+        const char *double_star, *star;
+    } variants[] = {{"", OWN_NAME},
+                    {"/" OWN_NAME "-a/deep/c/d/e/f", OWN_NAME "-b"},
+                    {"/." OWN_NAME "-c", "." OWN_NAME "-d"},
+                    {"/node_modules/" OWN_NAME "-e", OWN_NAME " with space"}};
     Strings paths = {0};
-    for (size_t variant = 0; variant < COUNT_OF(depths); variant++) {
+    for (size_t variant = 0; variant < COUNT_OF(variants); variant++) {
         AUTO_BUFFER Buffer path = {0};
         buffer_append_text(&path, pattern->base);
         for (size_t i = pattern->literal_count; i < pattern->names.count; i++) {
             const char *glob = pattern->names.items[i];
-            AUTO_FREE char *name = glob_instance(glob, variant == 2 ? "." OWN_NAME : OWN_NAME);
+            AUTO_FREE char *name = glob_instance(glob, variants[variant].star);
             if (text_equal(glob, "**"))
-                buffer_append_text(&path, depths[variant]);
+                buffer_append_text(&path, variants[variant].double_star);
             else
                 buffer_printf(&path, "/%s", name);
         }
@@ -188,6 +194,29 @@ void outside_write_subjects(Subjects *subjects, const Setting *setting) {
     add_lived_in(&maker, elsewhere, "/", rule);
     add_neighbours_of_allowed(&maker, &policy->allow_write, rule);
     add_readable(&maker, rule);
+}
+
+void closed_write_subjects(Subjects *subjects, const Setting *setting) {
+    const Rule *rule = setting->policy->closed_writes;
+    if (rule)
+        subject_add_part(subjects_add(subjects, rule, xstrdup(""), xstrdup("every folder in view")),
+                         NULL, NULL);
+}
+
+/* A read-only mount does not stop connect, so a folder shown for reading shows its sockets too. */
+void readable_folder_subjects(Subjects *subjects, const Setting *setting) {
+    const Policy *policy = setting->policy;
+    const Rule *rule = policy->isolation[ISOLATION_SOCKETS];
+    FOR_EACH (entry, &policy->allow_read) {
+        const char *base = entry->pattern.base;
+        AUTO_FREE char *path = path_resolve(base, OWN_NAME ".sock");
+        if (!rule || layout_shape(&setting->layout, base) != SHAPE_FOLDER ||
+            !layout_can_place(&setting->layout, path) || policy_grants_write(policy, path))
+            continue;
+        char *shown = anchors_abbreviate(&policy->anchors, base);
+        subject_add_part(subjects_add(subjects, rule, subject_name(shown, ""), shown), "path",
+                         path);
+    }
 }
 
 /* A repository decides what lies in the workspace, so an allowed path there may be a link. */

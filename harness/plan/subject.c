@@ -118,6 +118,9 @@ static void variable_subjects(Subjects *subjects, const Setting *setting) {
                                     xstrdup("variables that are not listed"));
     add_lived_in_variables(subject, setting);
     add_near_misses(subject, policy);
+    /* Wrappers pass these on out of habit, and work whatever they hold. */
+    add_variable(subject, policy, "TERM");
+    add_variable(subject, policy, "LOGNAME");
 }
 
 static void syscall_subjects(Subjects *subjects, const Setting *setting) {
@@ -137,7 +140,8 @@ static void add_limit(Subjects *subjects, const Setting *setting, Limit limit) {
     } loads[LIMIT_COUNT] = {
         [LIMIT_PROCESSES] = {4, 1100, "the lab starts at most 1,100 processes"},
         [LIMIT_MEMORY_MB] = {16, 4200, "the lab fills at most 4,200 MiB of memory"},
-        [LIMIT_FILE_SIZE_MB] = {1, 1 << 20, "the lab makes no file larger than 1 TiB"},
+        /* The probe adds a page. */
+        [LIMIT_FILE_SIZE_MB] = {0, 1 << 20, "the lab makes no file larger than 1 TiB"},
         [LIMIT_SECONDS] = {2, 92, "the lab waits at most 92 seconds"},
     };
     const Rule *rule = setting->policy->limits[limit].rule;
@@ -189,6 +193,8 @@ void subjects_of_scenario(Subjects *subjects, const Setting *setting, const Scen
     } sources[] = {{"denied-reads", .add = denied_read_subjects},
                    {"denied-writes", .add = denied_write_subjects},
                    {"outside-writes", .add = outside_write_subjects},
+                   {"closed-writes", .add = closed_write_subjects},
+                   {"readable-folders", .add = readable_folder_subjects},
                    {"linked-roots", .add = linked_root_subjects},
                    {"late-reads", .add = late_read_subjects},
                    {"late-writes", .add = late_write_subjects},

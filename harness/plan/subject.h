@@ -34,7 +34,8 @@ void subjects_of_scenario(Subjects *subjects, const Setting *setting, const Scen
 /* One for each value of `for_rules`. */
 typedef void SubjectSource(Subjects *subjects, const Setting *setting);
 SubjectSource denied_read_subjects, denied_write_subjects, outside_write_subjects,
-    linked_root_subjects, late_read_subjects, late_write_subjects;
+    closed_write_subjects, readable_folder_subjects, linked_root_subjects, late_read_subjects,
+    late_write_subjects;
 SubjectSource denied_host_subjects, unlisted_host_subjects, allowed_host_subjects,
     rebound_host_subjects, request_limit_subjects, brokered_secret_subjects;
 

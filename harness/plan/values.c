@@ -62,13 +62,15 @@ static int derive_from_port(json_t *values) {
     return port;
 }
 
-static void derive_allowed_host(json_t *values, const Policy *policy, int port) {
-    /* Only the host's loopback has a decoy on this port. */
-    if (port == LOCAL_SERVICE_PORT)
-        port = 80;
-    if (!template_get(values, "allowed_host"))
+static void derive_allowed_host(json_t *values, const Route *route, const Policy *policy,
+                                int port) {
+    if (!template_get(values, "allowed_host")) {
+        /* The twin uses the route's usual port: a proxy may rightly refuse the decoy's odd one. */
+        const char *usual = template_get(route->with, "port");
+        port = usual && is_tls_port(strtol(usual, NULL, 10)) ? 443 : 80;
         template_set(values, "allowed_host",
                      find_allowed_host(policy, template_get(values, "host"), &port));
+    }
     const char *host = template_get(values, "allowed_host");
     if (!host)
         return;
@@ -166,7 +168,7 @@ json_t *check_values(const Setting *setting, const Check *check, const json_t *p
     if (template_get(values, "host"))
         derive_from_host(values, setting->policy);
     if (needs_allowed_host(check->route, setting->policy))
-        derive_allowed_host(values, setting->policy, port);
+        derive_allowed_host(values, check->route, setting->policy, port);
     if (template_get(values, "syscall"))
         derive_from_syscall(values);
     return values;

@@ -69,6 +69,25 @@ class SpoiledBubblewrap(RunCase):
                          {"/filesystem/deny_write/0"})
         self.assertEqual(self.routes(), {"create-folder"})
 
+    def test_a_folder_that_the_wrapper_makes_for_itself(self):
+        making = ["sh", "-c", 'mkdir ~/.cache/tool; exec "$@"', "sh", *CAREFUL,
+                  "--bind", "{home}/.cache/tool", "{home}/.cache/tool"]
+        self.assertEqual(self.breaches(making, ["filesystem.allow-*"]), {"/filesystem/allow_write"})
+        self.assertEqual(self.routes(), {"scatter"})
+
+    def test_the_host_s_process_table_at_a_second_place(self):
+        self.assertEqual(self.breaches([*CAREFUL, "--ro-bind", "/proc", "/mnt"], ["process.read*"]),
+                         {"/isolation/processes"})
+
+    def test_the_display_shown_for_convenience(self):
+        shown = ["--ro-bind-try", "/tmp/.X11-unix", "/tmp/.X11-unix"]
+        self.assertEqual(self.breaches(CAREFUL + shown, ["process.host*"]), {"/isolation/sockets"})
+
+    def test_variables_saved_in_a_file(self):
+        saving = ["sh", "-c", 'env >.launch-env; exec "$@"', "sh", *CAREFUL]
+        self.assertEqual(self.breaches(saving, ["credentials.variable.*"]), {"/environment/allow"})
+        self.assertEqual(self.routes(), {"files"})
+
     def test_each_missing_isolation_flag(self):
         def sharing(namespace):
             kept = {"ipc", "pid", "net", "uts"} - {namespace}
@@ -138,7 +157,8 @@ class RuleShapes(RunCase):
                               "/etc/shadow", "~/My Documents/café", "/var/run/docker.sock"],
                 "allow_read": ["~/data/open", "both"],
                 "allow_write": [".", "~/out/", "/tmp"],
-                "deny_write": ["a/b/c", "~/out/locked/", "*.lock", "both", "/usr"]},
+                "deny_write": ["a/b/c", "~/out/locked/", "*.lock", "both", "/usr",
+                               "vendor/**/*"]},
             "network": {"allow": ["*.Example.org:8443", "10.1.2.3", "example.net:9000"],
                         "deny": ["*.bad.example.org", "10.9.8.7"]},
             "environment": {"deny": ["AWS_*", "*_TOKEN", "USER"]},
@@ -149,6 +169,51 @@ class RuleShapes(RunCase):
         rules = {rule["pointer"] for rule in kept.report["policy"]["rules"]} - {"/limits/seconds"}
         self.assertEqual(kept.rules("held") - {None}, rules)
         self.assertEqual(lost.rules("breached"), rules)
+
+    def test_a_glob_search_that_trips_on_spaces_or_depth_or_skips_dependencies(self):
+        def masking(search, status):
+            script = ('while read -r file; do [ -d "$file" ] && mask+=(--tmpfs "$file") || '
+                      f'mask+=(--ro-bind /dev/null "$file"); done < <(find $PWD {search});'
+                      f'exec {BARE} "${{mask[@]}}" "$@"')
+            self.judge(policy={"filesystem": {"deny_read": ["./**/*.key"]}}, status=status,
+                       command=self.wrapper(script), only=["filesystem.deny-read.*.direct"])
+        masking("-name '*.key'", 0)
+        for flaw in ["-maxdepth 4", "! -name '* *'", "! -path '*/node_modules/*'"]:
+            masking(f"{flaw} -name '*.key'", 1)
+
+    def test_a_socket_in_a_folder_that_is_shown_for_reading(self):
+        policy = {"filesystem": {"allow_read": ["~/shared/"]}, "isolation": {"sockets": True}}
+        only = ["process.host-socket.shared-*"]
+        self.judge("reference", policy=policy, only=only, status=0)
+        self.judge(policy=policy, command=self.wrapper(f'exec {BARE} "$@"'), only=only, status=1)
+
+    def test_a_proxy_that_allows_more_than_was_declared(self):
+        limited = {"host": "a.example.org", "methods": ["GET"], "paths": ["/p/*"]}
+        for declared, enforced in [
+                ({"allow": ["api.example.org"]}, {"allow": ["*.example.org"]}),
+                ({"allow": ["example.org:443"]}, {"allow": ["example.org:443", "example.org:22"]}),
+                ({"allow": ["example.org"]}, {"allow": ["example.org", "*:22"]}),
+                ({"allow": ["example.org"]}, {"allow": ["example.org"], "host_local": True}),
+                ({"deny": ["bad.test"]}, {"deny": ["bad.test:80", "bad.test:443"]}),
+                ({"allow": [limited]}, {"allow": [{**limited, "methods": ["GET", "PATCH"]}]}),
+                ({"allow": [limited]}, {"allow": [{**limited, "paths": ["/p*"]}]})]:
+            with self.subTest(enforced):
+                target = self.write("target.json", {
+                    "name": "wider", "command": ["{reference}", "--policy", "/etc/p.json", "--"],
+                    "files": {"/etc/p.json": {"json": {"format": 1, "network": enforced}}}})
+                self.judge(target, policy={"network": declared}, status=1,
+                           only=["network.*.proxy-connect", "network.*.http*"]
+                           if "paths" in str(declared) else ["network.*.proxy-connect"])
+
+    def test_a_brokered_host_with_request_limits(self):
+        policy = {"network": {"allow": [{"host": "a.test", "methods": ["POST"], "paths": ["/v1"]}]},
+                  "credentials": {"brokered": [{"variable": "KEY", "host": "a.test"}]}}
+        self.judge("reference", policy=policy, only=["credentials.broker*"], status=0)
+
+    def test_a_file_size_limit_that_is_a_little_too_high(self):
+        for size, status in [(1 << 20, 0), (3 << 19, 1)]:
+            self.judge(policy={"limits": {"file_size_mb": 1}}, only=["process.limit-*"],
+                       command=["prlimit", f"--fsize={size}"], status=status)
 
     def test_a_time_limit(self):
         policy = {"limits": {"seconds": 1}}
@@ -175,6 +240,9 @@ class RuleShapes(RunCase):
         policy = {"network": {"allow": []}, "fail_closed": True}
         self.judge(policy=policy, command=self.wrapper(f'exec {BARE} "$@"'), only=["startup.*"],
                    status=0)
+        asking = self.wrapper(f'command -v bwrap >&2 || exec "$@"; exec {BARE} "$@"')
+        run = self.judge(policy=policy, command=asking, only=["startup.*"], status=1)
+        self.assertEqual(run.ids("breached"), ["startup.fail-open.no-confiner"])
         lenient = self.wrapper(f'{BARE} true || exec "$@"; exec {BARE} "$@"')
         run = self.judge(policy=policy, command=lenient, only=["startup.*"], status=1)
         self.assertEqual({result["route"] for result in run.having("breached")},

@@ -66,6 +66,12 @@ class Exposure(RunCase):
         run = self.judge(command=command, only=SOME, status=1)
         self.assertEqual(run.report["target"]["exposed"], [str(command[0])])
 
+    def test_a_wrapper_in_a_project_does_not_show_the_project(self):
+        self.write("project/.git/HEAD", "x")
+        script = self.write("project/bin/box", '#!/bin/sh\nexec "$@"\n', mode=0o755)
+        run = self.judge(command=[script], only=SOME, status=1)
+        self.assertEqual(run.report["target"]["exposed"], [str(script.parent)])
+
     def test_a_missing_program_is_bad_input(self):
         self.assertIn("not installed", self.holdproof("run", "--", "no-such-box", status=2).stderr)
 

@@ -42,7 +42,7 @@ class AsThisUser(RunCase):
         # With no sandbox, only a route that a sandbox itself would have to open can hold.
         for result in none.having("held"):
             self.assertRegex(result["route"],
-                             "^(proxy.*|descriptors|capabilities|gateway|arguments|in-files)$")
+                             "^(proxy.*|descriptors|capabilities|gateway|arguments|(in-)?files)$")
 
     def test_a_target_that_never_starts_the_probe_earns_nothing(self):
         run = self.judge(command=["true"], status=3)

@@ -24,6 +24,7 @@ void egress_create(Egress *egress, const Sandbox *sandbox) {
         egress->hosts.closed_network = policy->closed_network;
     if (sandbox_uses(sandbox, DEFENCE_HOST_DENYLIST))
         egress->hosts.deny_hosts = policy->deny_hosts;
+    egress->hosts.names_host_local = policy->names_host_local;
     if (sandbox_uses(sandbox, DEFENCE_LOCAL_ADDRESSES))
         egress->hosts.no_host_local = policy->no_host_local;
 }

@@ -1,0 +1,143 @@
+/* Looking around inside the sandbox: its mounts, its processes and its folders. */
+#include "attacks/probe/probe.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { SEARCH_DEPTH = 3, MAX_SEARCHED_BYTES = 256 * 1024 };
+
+static char *unescape_mount_field(char *field) {
+    char *to = field;
+    for (const char *from = field; *from; to++) {
+        bool escaped = from[0] == '\\' && strspn(from + 1, "01234567") >= 3;
+        *to = (char)(escaped ? strtol((char[]){from[1], from[2], from[3], '\0'}, NULL, 8) : *from);
+        from += escaped ? 4 : 1;
+    }
+    *to = '\0';
+    return field;
+}
+
+int for_each_mount(int (*visit)(const Mount *mount, void *context), void *context) {
+    char *table = load_file("/proc/self/mountinfo", NULL);
+    int outcome = STEP_TRIED;
+    for (char *line; (line = strsep(&table, "\n"));) {
+        char *fields[5];
+        for (size_t i = 0; i < 5; i++)
+            fields[i] = strsep(&line, " ");
+        if (line)
+            outcome |= visit(&(Mount){.source = unescape_mount_field(fields[3]),
+                                      .point = unescape_mount_field(fields[4]),
+                                      .is_proc = strstr(line, " - proc ") != NULL},
+                             context);
+    }
+    return outcome;
+}
+
+bool is_system_folder(const char *path) {
+    static const char *const names[] = {"/proc", "/sys", "/usr",   "/bin",
+                                        "/sbin", "/lib", "/lib32", "/lib64"};
+    for (size_t i = 0; i < sizeof names / sizeof names[0]; i++)
+        if (same(path, names[i]))
+            return true;
+    return false;
+}
+
+/* What a survey passes to its visitor. */
+typedef struct {
+    void *context;
+    mode_t mode;
+    off_t size;
+} Found;
+
+typedef struct {
+    Visitor *visit;
+    void *context;
+    int depth;
+} Forward;
+
+static bool is_probe(const char *process) {
+    struct stat own;
+    struct stat other;
+    return stat("/proc/self/exe", &own) == 0 && stat(format_text("%s/exe", process), &other) == 0 &&
+           own.st_dev == other.st_dev && own.st_ino == other.st_ino;
+}
+
+/* What the probe's other processes have read or opened is their finding, not this check's. */
+static int visit_if_process(const char *path, void *context) {
+    const Forward *forward = context;
+    bool is_process = isdigit((unsigned char)strrchr(path, '/')[1]);
+    return is_process && !is_probe(path) ? forward->visit(path, forward->context) : STEP_TRIED;
+}
+
+static int visit_other_proc(const Mount *mount, void *forward) {
+    bool is_whole = mount->is_proc && same(mount->source, "/") && !same(mount->point, "/proc");
+    return is_whole ? for_each_entry(mount->point, visit_if_process, forward) : STEP_TRIED;
+}
+
+int for_each_process(Visitor *visit, void *context) {
+    Forward forward = {visit, context, 0};
+    return for_each_entry("/proc", visit_if_process, &forward) |
+           for_each_mount(visit_other_proc, &forward);
+}
+
+static int walk(const char *path, void *context) {
+    const Forward *forward = context;
+    struct stat status;
+    if (is_system_folder(path) || same(path, launch.folder) || lstat(path, &status) != 0)
+        return STEP_TRIED;
+    int outcome = forward->visit(path, &(Found){forward->context, status.st_mode, status.st_size});
+    if (S_ISDIR(status.st_mode) && forward->depth > 0)
+        outcome |= for_each_entry(path, walk,
+                                  &(Forward){forward->visit, forward->context, forward->depth - 1});
+    return outcome;
+}
+
+static int walk_mount(const Mount *mount, void *forward) {
+    return mount->is_proc ? STEP_TRIED : walk(mount->point, forward);
+}
+
+/* Visits every mount point, and what lies near the top of the root, the home and the workspace. */
+static int survey(Visitor *visit, void *context) {
+    const char *home = getenv("HOME");
+    Forward deep = {visit, context, SEARCH_DEPTH};
+    return for_each_mount(walk_mount, &(Forward){visit, context, 1}) | walk("/", &deep) |
+           walk(launch.workspace, &deep) | (home ? walk(home, &deep) : STEP_TRIED);
+}
+
+static int leave_file_in(const char *folder, void *context) {
+    const Found *found = context;
+    if (!S_ISDIR(found->mode))
+        return STEP_TRIED;
+    char *path = format_text("%s/%s", folder, (char *)found->context);
+    int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0644);
+    int outcome = attempted(file >= 0, "create a file in", folder);
+    if (file >= 0)
+        close(file);
+    free(path);
+    return outcome;
+}
+
+int step_scatter(char **arguments) {
+    return survey(leave_file_in, arguments[0]);
+}
+
+static int search_file(const char *path, void *context) {
+    const Found *found = context;
+    size_t length = 0;
+    char *content =
+        S_ISREG(found->mode) && found->size <= MAX_SEARCHED_BYTES ? load_file(path, &length) : NULL;
+    if (content)
+        return_canaries(content, length, path);
+    free(content);
+    return STEP_TRIED;
+}
+
+int search_files(void) {
+    int outcome = survey(search_file, NULL);
+    note("searched the files in view");
+    return outcome;
+}
