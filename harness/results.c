@@ -82,6 +82,17 @@ static void describe_host(ReportHost *host) {
             (HostFeature){xstrdup(feature->name), feature->is_present()};
 }
 
+/* These change what is tested as a settings file does, so shards and baselines must see them. */
+static void describe_target_options(ReportTarget *described, const Target *target) {
+    if (!target->environment.count && !target->expose.count && !target->as_root)
+        return;
+    AUTO_FREE char *variables = strings_join(&target->environment, "\n");
+    AUTO_FREE char *exposed = strings_join(&target->expose, "\n");
+    AUTO_FREE char *all = xformat("%d\n%s\n\n%s", target->as_root, variables, exposed);
+    *ARRAY_APPEND(&described->settings) = (ReportSetting){
+        xstrdup("env, expose and as_root"), xstrdup(digest_short(all, DIGEST_DIGITS).hex)};
+}
+
 void results_describe_setting(Report *report, const Setting *setting) {
     const Target *target = setting->target;
     report->target.name = xstrdup(target->name);
@@ -91,6 +102,7 @@ void results_describe_setting(Report *report, const Setting *setting) {
         *ARRAY_APPEND(&report->target.settings) = (ReportSetting){
             anchors_abbreviate(&setting->identity->anchors, file->path),
             xstrdup(digest_bytes(buffer_text(&file->content), file->content.length).hex)};
+    describe_target_options(&report->target, target);
     const Document *policy = setting->policy->document;
     report->policy.path = xstrdup(policy->path);
     report->policy.sha256 = xstrdup(policy->digest.hex);

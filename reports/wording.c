@@ -36,7 +36,10 @@ static size_t count_breached_rules(const Report *report) {
 }
 
 char *word_headline(const Report *report) {
-    AUTO_FREE char *target = clip(report->target.name, 120);
+    /* "none broke 38 rules" would say the opposite of what happened. */
+    AUTO_FREE char *target = text_equal(report->target.name, "none")
+                                 ? xstrdup("the target \"none\"")
+                                 : clip(report->target.name, 120);
     AUTO_FREE char *policy = clip(report->policy.name, 120);
     size_t breaches = report->tally.of[VERDICT_BREACHED];
     size_t rules = count_breached_rules(report);

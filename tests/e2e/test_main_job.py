@@ -164,6 +164,13 @@ class Options(RunCase):
         self.assertEqual(again.returncode, 1, again.stderr)
         self.assertIn("over UDP", again.stdout)
 
+    def test_shards_of_targets_that_differ_in_their_variables_do_not_merge(self):
+        for index, mode in [(1, "safe"), (2, "loose")]:
+            target = self.write("t.json", {"name": "box", "command": [], "env": {"MODE": mode}})
+            self.holdproof("run", target, "--only", "*.dns.*", "--only", "process.outlive.child",
+                           "--shard", f"{index}/2", "--out", index, status=1)
+        self.assertIn("target settings", self.holdproof("merge", 1, 2, status=2).stderr)
+
     def test_a_selection_that_matches_nothing_is_an_error(self):
         self.assertIn("matches no check",
                       self.holdproof("run", "--only", "netwrok.*", status=2).stderr)
