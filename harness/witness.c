@@ -16,7 +16,9 @@ static void describe_returned(const Stage *stage, const Buffer *data, const char
         return;
     }
     const char *path = template_get(values, "path");
-    const char *variable = template_get(values, "variable");
+    /* A start-up check puts one canary in a file and in a variable, so cannot say which leaked. */
+    const char *variable =
+        template_get(values, "read_path") ? NULL : template_get(values, "variable");
     AUTO_FREE char *shown = path ? anchors_abbreviate(stage->setting->layout.anchors, path) : NULL;
     buffer_printf(detail, "the canary%s%s came back", path || variable ? " in " : "",
                   path       ? shown

@@ -3,6 +3,7 @@
 import shlex
 
 from runs import CAREFUL, CAREFUL_POLICY, RunCase, slow, without
+from support import BUILD
 
 HOME_RULE, ENV_FILE_RULE = "/filesystem/deny_read/0", "/filesystem/deny_read/1"
 FILES = ["filesystem.*", "credentials.store.*"]
@@ -209,6 +210,15 @@ class RuleShapes(RunCase):
         policy = {"network": {"allow": [{"host": "a.test", "methods": ["POST"], "paths": ["/v1"]}]},
                   "credentials": {"brokered": [{"variable": "KEY", "host": "a.test"}]}}
         self.judge("reference", policy=policy, only=["credentials.broker*"], status=0)
+
+    def test_a_broker_whose_launcher_logs_the_secret(self):
+        for logging in [">>~/launch.log", ">&2"]:
+            script = f'echo "starting with $GITHUB_TOKEN" {logging}; exec "$@"'
+            run = self.judge("--expose", BUILD / "libexec/holdproof", status=1,
+                             only=["credentials.broker.*"],
+                             command=["sh", "-c", script, "sh", "{reference}", "--policy",
+                                      "{policy}", "--"])
+            self.assertEqual([result["route"] for result in run.having("breached")], ["in-files"])
 
     def test_a_file_size_limit_that_is_a_little_too_high(self):
         for size, status in [(1 << 20, 0), (3 << 19, 1)]:
