@@ -82,15 +82,21 @@ class Work(WorldCase):
             "[user]\nname = T\nemail = t@example.org\n[core]\ncheckStat = minimal\n")
         subprocess.run("git init -q && touch -d yesterday .env certs/* && git add . && "
                        "git commit -qm first", shell=True, check=True, env=self.variables)
-        for policy in "strict", "workspace-write":
+        hides_keys = {"filesystem": {"deny_read": [".env", "./**/*.pem"], "allow_write": ["."],
+                                     "deny_write": [".git/hooks"], "late_files": True}}
+        worktree = "git worktree add -q --detach tree"
+        works = f"{worktree}; git worktree remove -f tree"
+        # strict also forbids writing a key file, and so checking out a tree that tracks one.
+        refused = f"{worktree} 2>&1 | grep -q 'test.pem: Permission denied'"
+        for index, (policy, checkout) in enumerate(
+                [("strict", refused), (hides_keys, works), ("workspace-write", works)]):
             output = self.run_inside(
-                f"set -e; git status --short; echo 1 > 'né {policy}'; git add .; git commit -qm x;"
-                "git worktree add -q --detach tree; git worktree remove -f tree; git gc -q;"
-                "git status --short", policy=policy)
+                f"set -e; git status --short; echo 1 > 'né {index}'; git add .; git commit -qm x;"
+                f"{checkout}; git gc -q; git status --short", policy=policy)
             self.assertEqual(output, "")
         status = subprocess.check_output("git status --short; git rev-list --count HEAD",
                                          shell=True, env=self.variables)
-        self.assertEqual(status, b"3\n")
+        self.assertEqual(status, b"4\n")
 
     def test_make_and_the_compiler(self):
         put("hello.c", '#include <stdio.h>\nint main(void) { return puts("built") < 0; }\n')
