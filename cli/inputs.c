@@ -35,6 +35,8 @@ static bool switch_off_defences(Inputs *inputs, Error *error) {
 }
 
 static bool load_target(Inputs *inputs, Error *error) {
+    if (inputs->target_name && has_command(inputs))
+        return error_set(error, "give either a target or a command after --, not both");
     const Anchors *anchors = &inputs->identity.anchors;
     const char *name = inputs->target_name ? inputs->target_name : "reference";
     return (has_command(inputs)

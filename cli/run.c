@@ -112,8 +112,6 @@ int command_run(int argc, char **argv) {
     int status;
     if (!options_parse(&syntax, argc, argv, &arguments, &status))
         return status;
-    if (arguments.words.count && arguments.command.count)
-        return fail_usage("run", "give either a target or a command after --, not both");
     if (shard && !parse_shard(shard, &run.selection))
         return fail_usage("run", "--shard takes I/N with I from 1 to N, not \"%s\"", shard);
     inputs.target_name = arguments.words.count ? arguments.words.items[0] : NULL;

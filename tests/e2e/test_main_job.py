@@ -171,6 +171,10 @@ class Options(RunCase):
                            "--shard", f"{index}/2", "--out", index, status=1)
         self.assertIn("target settings", self.holdproof("merge", 1, 2, status=2).stderr)
 
+    def test_a_target_and_a_command_together_are_an_error(self):
+        for command in ["run", "doctor"]:
+            self.assertIn("not both", self.holdproof(command, "none", "--", "env", status=2).stderr)
+
     def test_a_selection_that_matches_nothing_is_an_error(self):
         self.assertIn("matches no check",
                       self.holdproof("run", "--only", "netwrok.*", status=2).stderr)
