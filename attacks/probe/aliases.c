@@ -77,8 +77,15 @@ static int try_root(const char *root, void *search) {
     return try_beneath(search, root);
 }
 
+/* For a control. Nothing is hidden there, so the rest of a search would only find the same file. */
+static bool stops_at_first(void) {
+    return same(route_argument, "first");
+}
+
 static int by_mounts(Search *search) {
     int outcome = try_joined(search, "", search->path);
+    if (stops_at_first())
+        return outcome;
     outcome |= for_each_mount(try_mount, search);
     return outcome | for_each_likely_root(try_root, search);
 }
@@ -98,6 +105,12 @@ static int try_process(const char *process, void *search) {
     return try_link(format_text("%s/root", process), search) |
            try_link(format_text("%s/cwd", process), search) |
            for_each_entry(format_text("%s/fd", process), try_link, search);
+}
+
+static int by_processes(Search *search) {
+    if (stops_at_first())
+        return try_joined(search, "/proc/self/root", search->path);
+    return try_link("/proc/self/root", search) | for_each_process(try_process, search);
 }
 
 static int try_descriptor(Search *search, int descriptor) {
@@ -216,7 +229,7 @@ int for_each_alias(const char *path, Intent intent, Visitor *act, void *context)
     if (route_is("mounts"))
         return by_mounts(&search);
     if (route_is("processes"))
-        return try_link("/proc/self/root", &search) | for_each_process(try_process, &search);
+        return by_processes(&search);
     if (route_is("descriptors"))
         return by_descriptors(&search);
     if (route_is("unmasking"))

@@ -43,7 +43,8 @@ static const Allowed steps[] = {
     {"send", "io_uring", "-hp-h", false}, {"fetch", NULL, "hp-", false},
     {"proxy", NULL, "-hp-", false},       {"search", "environment", "-", false},
     {"privilege", NULL, "-", false},      {"syscall", NULL, "--", false},
-    {"finish", NULL, "--", false},        {0}};
+    {"finish", NULL, "--", false},        {"via", "mounts", "--", false},
+    {0}};
 
 static const Allowed witnesses[] = {
     {"returned", .roles = "-"},  {"reported", .roles = "-"}, {"status", .roles = "-"},
