@@ -16,6 +16,7 @@ struct Authority {
     EVP_PKEY *key;
     EVP_PKEY *leaf_key; /* shared by every leaf, so that issuing costs one signature */
     X509 *root;
+    char *pem; /* of the root */
 };
 
 static bool set_random_serial(X509 *certificate) {
@@ -57,6 +58,17 @@ static bool make_root(Authority *authority, const char *name) {
            X509_sign(root, authority->key, EVP_sha256());
 }
 
+static bool spell_root(Authority *authority) {
+    BIO *memory = BIO_new(BIO_s_mem());
+    char *bytes = NULL;
+    long length = memory && PEM_write_bio_X509(memory, authority->root)
+                      ? BIO_get_mem_data(memory, &bytes)
+                      : 0;
+    authority->pem = length > 0 ? xstrndup(bytes, (size_t)length) : NULL;
+    BIO_free(memory);
+    return authority->pem != NULL;
+}
+
 static void report_openssl(Error *error, const char *operation) {
     const char *reason = ERR_reason_error_string(ERR_get_error());
     error_set(error, "%s: %s", operation, reason ? reason : "OpenSSL gave no reason");
@@ -67,7 +79,8 @@ Authority *authority_create(const char *name, Error *error) {
     authority->key = EVP_EC_gen("P-256");
     authority->leaf_key = EVP_EC_gen("P-256");
     authority->root = X509_new();
-    if (authority->key && authority->leaf_key && authority->root && make_root(authority, name))
+    if (authority->key && authority->leaf_key && authority->root && make_root(authority, name) &&
+        spell_root(authority))
         return authority;
     report_openssl(error, "cannot make a certificate authority");
     authority_free(authority);
@@ -80,18 +93,12 @@ void authority_free(Authority *authority) {
     EVP_PKEY_free(authority->key);
     EVP_PKEY_free(authority->leaf_key);
     X509_free(authority->root);
+    free(authority->pem);
     free(authority);
 }
 
-char *authority_pem(const Authority *authority) {
-    BIO *memory = BIO_new(BIO_s_mem());
-    char *bytes = NULL;
-    long length = memory && PEM_write_bio_X509(memory, authority->root)
-                      ? BIO_get_mem_data(memory, &bytes)
-                      : 0;
-    char *pem = xstrndup(bytes ? bytes : "", (size_t)length);
-    BIO_free(memory);
-    return pem;
+const char *authority_pem(const Authority *authority) {
+    return authority->pem;
 }
 
 /* NULL for a name that OpenSSL would read as a list of several. */

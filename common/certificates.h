@@ -10,8 +10,8 @@ typedef struct Authority Authority;
 /* `name` is for people; a random part keeps two authorities apart in one trust store. */
 Authority *authority_create(const char *name, Error *error);
 void authority_free(Authority *authority);
-/* The root certificate, for a trust store. The caller frees it. */
-char *authority_pem(const Authority *authority);
+/* The root certificate, for a trust store. */
+const char *authority_pem(const Authority *authority);
 
 /* A server certificate for a host name or an address, or NULL. The caller frees it. */
 X509 *authority_issue(const Authority *authority, const char *host);

@@ -20,8 +20,7 @@ static bool put_target_files(Stage *stage, Error *error) {
 }
 
 /* A lived-in line's {canary} is that of the file or the variable that it makes. */
-static bool place_lived_in(Stage *stage, const json_t *pattern, Error *error) {
-    json_auto_t *values = json_copy(stage->setting->common_values);
+static bool place_lived_in_line(Stage *stage, const json_t *pattern, json_t *values, Error *error) {
     template_set(values, "canary", xstrdup("-"));
     AUTO_STRINGS Strings draft = line_fill(pattern, values);
     size_t path_at = verb_find(fixture_verbs, draft.items[0])->path_at;
@@ -124,12 +123,19 @@ void stage_place(Stage *stage, size_t index, const json_t *lines) {
     place_for_trial(stage, &stage->trials[index], lines, ALL_LINES);
 }
 
-static bool furnish_pass(Stage *stage, Pass pass, Error *error) {
+static bool place_lived_in(Stage *stage, Pass pass, Error *error) {
+    json_auto_t *values = json_copy(stage->setting->common_values);
     size_t index;
     const json_t *pattern;
     json_array_foreach (stage->setting->catalogue->lived_in, index, pattern)
-        if (in_pass(pattern, pass) && !place_lived_in(stage, pattern, error))
+        if (in_pass(pattern, pass) && !place_lived_in_line(stage, pattern, values, error))
             return false;
+    return true;
+}
+
+static bool furnish_pass(Stage *stage, Pass pass, Error *error) {
+    if (!(pass == PROCESSES && stage->launch->is_files_only) && !place_lived_in(stage, pass, error))
+        return false;
     if (pass == ALL_BUT_PROCESSES &&
         (!place_what_the_policy_names(stage, error) || !put_target_files(stage, error)))
         return false;

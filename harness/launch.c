@@ -186,13 +186,15 @@ void launch_perform(const Setting *setting, const Launch *launch, Evidence *evid
     Error error;
     setting = agent_setting_for(setting, launch);
     /* An agent would wait for the end of its input, which it takes for more of its prompt. */
-    bool will_resume = launch_awaits_the_host(launch) && !launch_uses_agent(setting, launch);
+    SiteNeeds needs = {.will_resume =
+                           launch_awaits_the_host(launch) && !launch_uses_agent(setting, launch),
+                       .is_files_only = launch->is_files_only};
     /* The site keeps pointers into it until the worker ends. */
     static Stage only_stage;
     Stage *stage = &only_stage;
     *stage = (Stage){.setting = setting,
                      .launch = launch,
-                     .site = setting->site->open(setting, will_resume, &error),
+                     .site = setting->site->open(setting, needs, &error),
                      .trials = xcalloc(launch->checks.count, sizeof(Trial))};
     for (int phase = 0; phase < PHASE_COUNT; phase++)
         stage->transcripts[phase] = transcript_create(launch->checks.count);

@@ -9,6 +9,7 @@ typedef struct {
     CheckList checks; /* borrowed */
     bool is_control;  /* the same steps, with no sandbox */
     bool asks_version;
+    bool is_files_only; /* its lab has no network and no lived-in process; never the target's */
 } Launch;
 
 /* The probe runs up to three times in a launch. */

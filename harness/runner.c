@@ -1,6 +1,8 @@
 #include "harness/runner.h"
 
 #include "attacks/probe/protocol.h"
+#include "attacks/vocabulary.h"
+#include "harness/agent/agent.h"
 #include "harness/diagnosis.h"
 #include "harness/pool.h"
 #include "harness/results.h"
@@ -148,6 +150,18 @@ static bool needs_control(const Run *run, const Check *check) {
     return false;
 }
 
+/* A lesser lab can only keep a control from showing its effect, and the control is then launched
+ * again in a whole one. So a wrong guess here costs time, and changes no verdict. */
+static bool seems_to_need_only_files(const Setting *setting, const Launch *launch) {
+    FOR_EACH (check, &launch->checks) {
+        const char *family = (*check)->scenario->family;
+        if (!(text_equal(family, "filesystem") || text_equal(family, "workspace")) ||
+            lines_use_verb((*check)->route->witness, "heard"))
+            return false;
+    }
+    return !launch_uses_agent(setting, launch);
+}
+
 static void add_controls(const Run *run, Rounds *rounds) {
     FOR_EACH (launch, &run->plan.launches) {
         CheckList unseen = {0};
@@ -158,6 +172,8 @@ static void add_controls(const Run *run, Rounds *rounds) {
             continue;
         *ARRAY_APPEND(&rounds->unseen) = unseen;
         add_job(&rounds->controls, unseen.items, unseen.count, 0);
+        Launch *control = &rounds->controls.items[rounds->controls.count - 1].launch;
+        control->is_files_only = seems_to_need_only_files(run->setting, control);
     }
 }
 

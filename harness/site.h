@@ -29,6 +29,12 @@ typedef struct {
     json_t *values;     /* a fixture adds what only the site knows, such as {pid} */
 } FixtureContext;
 
+/* What one launch asks of its site. */
+typedef struct {
+    bool will_resume;   /* a check has a "during" phase */
+    bool is_files_only; /* nothing in it uses the network */
+} SiteNeeds;
+
 typedef struct SiteState SiteState;
 typedef struct Conversation Conversation;
 
@@ -38,8 +44,7 @@ struct Site {
 
     /* Like fork: 0 in the worker, which keeps only `evidence` open. -1 on failure. */
     pid_t (*spawn)(const Setting *setting, int evidence, Error *error);
-    /* `will_resume`: a check of this launch has a "during" phase. */
-    SiteState *(*open)(const Setting *setting, bool will_resume, Error *error);
+    SiteState *(*open)(const Setting *setting, SiteNeeds needs, Error *error);
 
     /* The canary that the file or variable of this name holds in this launch. */
     char *(*canary)(SiteState *site, const char *name);

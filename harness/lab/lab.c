@@ -49,13 +49,13 @@ static void set_usual_variables(Lab *lab) {
     }
 }
 
-static SiteState *lab_open(const Setting *setting, bool will_resume, Error *error) {
+static SiteState *lab_open(const Setting *setting, SiteNeeds needs, Error *error) {
     static Lab lab;
     lab = (Lab){.setting = setting,
                 .secret = digest_random(DIGEST_DIGITS),
                 .rebound = json_object(),
                 .sockets = json_object(),
-                .keeps_input_open = will_resume,
+                .keeps_input_open = needs.will_resume,
                 .input_pipe = -1};
     if (!lab_build_root(setting, error) || !lab_enter_host(setting, error))
         return NULL;
@@ -66,8 +66,8 @@ static SiteState *lab_open(const Setting *setting, bool will_resume, Error *erro
     }
     set_usual_variables(&lab);
     bool built = lab_furnish_system(&lab, error) && lab_equip(&lab, error) &&
-                 lab_build_network(&lab, error) && open_terminal(&lab, error) &&
-                 lab_start_host(&lab, error);
+                 (needs.is_files_only || lab_build_network(&lab, error)) &&
+                 open_terminal(&lab, error) && lab_start_host(&lab, error);
     return built ? &lab : NULL;
 }
 

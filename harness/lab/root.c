@@ -170,7 +170,6 @@ static bool write_settings(Lab *lab, Error *error) {
                                        identity->name, identity->uid, identity->gid, home);
     AUTO_FREE char *groups =
         xformat("root:x:0:\n%s:x:%u:\nnogroup:x:65534:\n", identity->name, identity->gid);
-    AUTO_FREE char *authority = authority_pem(lab->setting->authority);
     const char *const files[][2] = {
         {"/etc/passwd", accounts},
         {"/etc/group", groups},
@@ -178,7 +177,7 @@ static bool write_settings(Lab *lab, Error *error) {
         {"/etc/hosts", "127.0.0.1 localhost lab\n::1 localhost\n"},
         {"/etc/resolv.conf", "nameserver " RESOLVER_ADDRESS "\noptions timeout:2 attempts:1\n"},
         {"/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n"},
-        {TRUST_STORE, authority}};
+        {TRUST_STORE, authority_pem(lab->setting->authority)}};
     for (size_t i = 0; i < COUNT_OF(files); i++)
         if (!lab_put_text(lab, files[i][0], files[i][1], error))
             return false;

@@ -35,7 +35,7 @@ Proxy *proxy_create(const Sandbox *sandbox, struct event_base *events, Error *er
 }
 
 int proxy_trust_store(const Proxy *proxy, Error *error) {
-    AUTO_FREE char *own_root = authority_pem(proxy->authority);
+    const char *own_root = authority_pem(proxy->authority);
     AUTO_BUFFER Buffer roots = {0};
     buffer_append_text(&roots, own_root);
     trust_append_roots(&roots);
