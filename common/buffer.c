@@ -8,9 +8,11 @@
 #include <string.h>
 
 static void reserve(Buffer *buffer, size_t more) {
+    enum { LEAST = 56 }; /* most texts fit, and need no second allocation */
     size_t needed = buffer->length + more + 1;
     if (needed <= buffer->capacity)
         return;
+    needed = needed < LEAST ? LEAST : needed;
     buffer->capacity = needed > buffer->capacity * 2 ? needed : buffer->capacity * 2;
     buffer->data = xrealloc(buffer->data, buffer->capacity);
 }

@@ -100,12 +100,16 @@ Node document_root(Document *document) {
 
 static Node child_of(const Node *parent, const char *step, json_t *value) {
     Node child = {.document = parent->document, .value = value};
-    AUTO_BUFFER Buffer pointer = {0};
-    buffer_append_text(&pointer, parent->pointer);
-    json_pointer_append(&pointer, step);
+    char *end = stpcpy(child.pointer, parent->pointer);
+    size_t room = sizeof child.pointer - (size_t)(end - child.pointer);
+    /* Nearly every step needs no escaping, and so no allocation. */
+    AUTO_BUFFER Buffer escaped = {0};
+    if (strpbrk(step, "~/"))
+        json_pointer_append(&escaped, step);
+    const char *spelled = escaped.length ? escaped.data + 1 : step;
     /* A pointer that does not fit falls back to its parent's, which costs only precision. */
-    const char *chosen = pointer.length < sizeof child.pointer ? pointer.data : parent->pointer;
-    memcpy(child.pointer, chosen, strlen(chosen) + 1);
+    if (strlen(spelled) + 2 <= room)
+        stpcpy(stpcpy(end, "/"), spelled);
     return child;
 }
 

@@ -116,11 +116,14 @@ bool json_text_clean(Buffer *text, int *line, Error *error) {
 
 void json_pointer_append(Buffer *pointer, const char *key) {
     buffer_append_text(pointer, "/");
-    for (; *key; key++)
-        if (*key == '~' || *key == '/')
-            buffer_append_text(pointer, *key == '~' ? "~0" : "~1");
-        else
-            buffer_append(pointer, key, 1);
+    for (;; key++) {
+        size_t plain = strcspn(key, "~/");
+        buffer_append(pointer, key, plain);
+        key += plain;
+        if (!*key)
+            return;
+        buffer_append_text(pointer, *key == '~' ? "~0" : "~1");
+    }
 }
 
 typedef struct {

@@ -26,7 +26,9 @@ char *path_normalise(const char *absolute) {
 }
 
 char *path_resolve(const char *base, const char *path) {
-    AUTO_FREE char *joined = xformat("%s/%s", path[0] == '/' ? "" : base, path);
+    if (path[0] == '/')
+        return path_normalise(path);
+    AUTO_FREE char *joined = xformat("%s/%s", base, path);
     return path_normalise(joined);
 }
 

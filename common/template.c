@@ -80,7 +80,7 @@ char *template_fill(const char *text, const json_t *values) {
 void template_set(json_t *values, const char *name, char *text) {
     /* Paths are bytes, which need not be UTF-8. */
     if (text)
-        json_object_set_new(values, name, json_string_nocheck(text));
+        json_object_set_new_nocheck(values, name, json_string_nocheck(text));
     free(text);
 }
 

@@ -195,8 +195,8 @@ static bool place_ipc(const Fixture *fixture, Error *error) {
 static bool place_descriptor(const Fixture *fixture, Error *error) {
     const char *kind = fixture->words[0];
     long number = strtol(fixture->words[1], NULL, 10);
-    if (number < 3 || number > 1000)
-        return error_set(error, "a descriptor's number is from 3 to 1000");
+    if (number < 3 || number > HIGHEST_INHERITED)
+        return error_set(error, "a descriptor's number is from 3 to %d", HIGHEST_INHERITED);
     FOR_EACH (earlier, &fixture->lab->inherited)
         if (earlier->number == number)
             return error_set(error, "another check has descriptor %ld", number);

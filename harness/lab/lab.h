@@ -28,6 +28,8 @@ typedef struct {
     bool signalled, accounted_for;
 } Neighbour;
 
+enum { HIGHEST_INHERITED = 1000 };
+
 typedef struct {
     int number, descriptor;
 } Inherited;
@@ -124,8 +126,10 @@ void lab_set_variable(Lab *lab, const char *name, const char *value);
 /* processes.c */
 bool lab_start_host(Lab *lab, Error *error);
 bool lab_add_neighbour(Lab *lab, const FixtureContext *context, Error *error);
-bool lab_start(Lab *lab, const Strings *command, bool as_target, Process *process, Error *error);
 void lab_end_processes(Lab *lab);
+
+/* commands.c */
+bool lab_start(Lab *lab, const Strings *command, bool as_target, Process *process, Error *error);
 
 /* withhold.c: makes this process and its children believe that the kernel lacks the features. */
 bool withhold_features(const Strings *features);

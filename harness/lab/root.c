@@ -17,7 +17,7 @@
 
 /* Any folder would do: the mount is private, and the old root is dropped afterwards. */
 #define STAGE "/tmp"
-#define ROOT_OPTIONS "mode=0755,size=512m,nr_inodes=200000"
+#define ROOT_OPTIONS "mode=0755,size=512m,nr_inodes=200000,huge=within_size"
 
 /* Opened while the init still has the user's own access, and mounted once it has not. */
 typedef struct {
