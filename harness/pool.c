@@ -77,10 +77,10 @@ static bool serve_worker(Worker *worker, struct pollfd *channel) {
     return true;
 }
 
-void pool_run(const Setting *setting, Job *jobs, size_t count, long parallel, JobDone *done,
-              void *context) {
+void pool_drain(const Setting *setting, long parallel, NextJob *next, JobDone *done,
+                void *context) {
     if (setting->remote) {
-        remote_run_jobs(setting, jobs, count, done, context);
+        remote_drain(setting, next, done, context);
         return;
     }
     /* Each worker is a copy of this process, and would otherwise tidy its copy of the heap. */
@@ -91,23 +91,46 @@ void pool_run(const Setting *setting, Job *jobs, size_t count, long parallel, Jo
     for (size_t i = 0; i < slots; i++)
         channels[i] = (struct pollfd){.fd = -1, .events = POLLIN};
     bool wanted = true;
-    for (size_t next = 0, running = 0; running || (wanted && next < count);) {
-        for (size_t i = 0; i < slots && wanted && next < count; i++) {
-            if (channels[i].fd >= 0)
-                continue;
-            Job *job = &jobs[next++];
-            if (start_worker(setting, job, &workers[i], &channels[i].fd))
-                running++;
-            else
-                wanted = !done || done(job, context);
+    for (size_t running = 0;;) {
+        for (size_t i = 0; i < slots; i++) {
+            for (Job *job; channels[i].fd < 0 && wanted && (job = next(context));) {
+                if (start_worker(setting, job, &workers[i], &channels[i].fd))
+                    running++;
+                else
+                    wanted = done(job, context);
+            }
         }
-        if (!running || poll(channels, slots, POLL_MS) < 0)
+        if (!running)
+            return;
+        if (poll(channels, slots, POLL_MS) < 0)
             continue;
         for (size_t i = 0; i < slots; i++) {
             if (channels[i].fd < 0 || !serve_worker(&workers[i], &channels[i]))
                 continue;
             running--;
-            wanted &= !done || done(workers[i].job, context);
+            wanted &= done(workers[i].job, context);
         }
     }
+}
+
+typedef struct {
+    Job *next, *end;
+    JobDone *done;
+    void *context;
+} Listed;
+
+static Job *next_listed(void *context) {
+    Listed *listed = context;
+    return listed->next < listed->end ? listed->next++ : NULL;
+}
+
+static bool note_listed(Job *job, void *context) {
+    const Listed *listed = context;
+    return !listed->done || listed->done(job, listed->context);
+}
+
+void pool_run(const Setting *setting, Job *jobs, size_t count, long parallel, JobDone *done,
+              void *context) {
+    pool_drain(setting, parallel, next_listed, note_listed,
+               &(Listed){jobs, jobs + count, done, context});
 }

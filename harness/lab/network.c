@@ -127,6 +127,9 @@ static bool check_health(const char *address, Error *error) {
     AUTO_CLOSE int connection = socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
     struct timeval patience = {.tv_sec = HEALTH_CHECK_SECONDS};
     setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+    /* A reset leaves nothing in TIME_WAIT, which the kernel would search all its sockets for. */
+    setsockopt(connection, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1},
+               sizeof(struct linger));
     bool healthy =
         (connection >= 0 && connect(connection, found->ai_addr, found->ai_addrlen) == 0) ||
         error_errno(error, "the lab cannot reach its own decoy at %s", address);

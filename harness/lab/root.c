@@ -17,7 +17,7 @@
 
 /* Any folder would do: the mount is private, and the old root is dropped afterwards. */
 #define STAGE "/tmp"
-#define ROOT_OPTIONS "mode=0755,size=512m,nr_inodes=200000,huge=within_size"
+#define ROOT_OPTIONS "mode=0755,size=512m,nr_inodes=200000"
 
 /* Opened while the init still has the user's own access, and mounted once it has not. */
 typedef struct {
@@ -102,8 +102,13 @@ static bool mount_kernel_folder(const char *type, const char *point, unsigned lo
             error_errno(error, "cannot mount %s", type));
 }
 
+static bool mount_root(const char *options) {
+    return mount("lab", STAGE, "tmpfs", MS_NOSUID | MS_NODEV | MS_NOATIME, options) == 0;
+}
+
 static bool fill_stage(const Sources *system, const Sources *exposed, Error *error) {
-    if (mount("lab", STAGE, "tmpfs", MS_NOSUID | MS_NODEV | MS_NOATIME, ROOT_OPTIONS) != 0)
+    /* Large pages halve the cost of the probe's copies. A kernel may be built without them. */
+    if (!mount_root(ROOT_OPTIONS ",huge=within_size") && !mount_root(ROOT_OPTIONS))
         return error_errno(error, "cannot mount the lab's root");
     FOR_EACH (source, system) {
         if (!source->is_device && copy_system_link(source->path))

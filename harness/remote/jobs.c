@@ -86,11 +86,10 @@ static void run_target(const Setting *setting, Job *job) {
     free(before.checks.items);
 }
 
-void remote_run_jobs(const Setting *setting, Job *jobs, size_t count, JobDone *done,
-                     void *context) {
-    for (Job *job = jobs; job < jobs + count; job++) {
+void remote_drain(const Setting *setting, NextJob *next, JobDone *done, void *context) {
+    for (Job *job; (job = next(context));) {
         (job->launch.is_control ? run_control : run_target)(setting, job);
-        if (done && !done(job, context))
+        if (!done(job, context))
             return;
     }
 }

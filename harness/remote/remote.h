@@ -9,8 +9,8 @@
 Remote *remote_open(Target *target, Identity *identity, const char *collector, Error *error);
 /* Skips, with the reason, each check that cannot be tried harmlessly or judged honestly there. */
 void remote_restrict(const Setting *setting, const CheckList *checks);
-/* As pool_run, but one at a time, since the launches share a machine. */
-void remote_run_jobs(const Setting *setting, Job *jobs, size_t count, JobDone *done, void *context);
+/* As pool_drain, but one at a time, since the launches share a machine. */
+void remote_drain(const Setting *setting, NextJob *next, JobDone *done, void *context);
 /* Destroys the sandbox. Adds what went wrong, and whatever may be left. */
 void remote_close(Remote *remote, Strings *problems);
 /* Closes it too, if that has not been done. */
