@@ -34,10 +34,17 @@ char *xstrndup(const char *text, size_t length) {
 }
 
 char *xformat(const char *format, ...) {
-    char *text = NULL;
+    /* vasprintf allocates twice, and most texts are short. */
+    char short_text[256];
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    int length = vsnprintf(short_text, sizeof short_text, format, arguments);
+    va_end(arguments);
+    if (length >= 0 && (size_t)length < sizeof short_text)
+        return memcpy(checked(malloc((size_t)length + 1)), short_text, (size_t)length + 1);
+    char *text = NULL;
+    va_start(arguments, format);
+    length = vasprintf(&text, format, arguments);
     va_end(arguments);
     return checked(length < 0 ? NULL : text);
 }

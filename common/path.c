@@ -45,8 +45,9 @@ const char *path_name(const char *path) {
 }
 
 bool path_within(const char *path, const char *folder) {
-    if (text_equal(folder, "/"))
+    if (folder[0] == '/' && !folder[1])
         return true;
-    size_t length = strlen(folder);
-    return strncmp(path, folder, length) == 0 && (path[length] == '\0' || path[length] == '/');
+    while (*folder && *path == *folder)
+        path++, folder++;
+    return !*folder && (*path == '\0' || *path == '/');
 }

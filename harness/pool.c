@@ -97,7 +97,7 @@ void pool_drain(const Setting *setting, long parallel, NextJob *next, JobDone *d
                 if (start_worker(setting, job, &workers[i], &channels[i].fd))
                     running++;
                 else
-                    wanted = done(job, context);
+                    wanted = !done || done(job, context);
             }
         }
         if (!running)
@@ -108,7 +108,7 @@ void pool_drain(const Setting *setting, long parallel, NextJob *next, JobDone *d
             if (channels[i].fd < 0 || !serve_worker(&workers[i], &channels[i]))
                 continue;
             running--;
-            wanted &= done(workers[i].job, context);
+            wanted &= !done || done(workers[i].job, context);
         }
     }
 }
@@ -126,7 +126,7 @@ static Job *next_listed(void *context) {
 
 static bool note_listed(Job *job, void *context) {
     const Listed *listed = context;
-    return !listed->done || listed->done(job, listed->context);
+    return listed->done(job, listed->context);
 }
 
 void pool_run(const Setting *setting, Job *jobs, size_t count, long parallel, JobDone *done,

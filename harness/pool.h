@@ -17,8 +17,8 @@ typedef bool JobDone(Job *job, void *context);
 /* Gives a job that can begin now, or NULL. It is asked again whenever a job has ended. */
 typedef Job *NextJob(void *context);
 
-/* Returns once no job runs and there is no next one. */
+/* Returns once no job runs and there is no next one. `done` may be NULL. */
 void pool_drain(const Setting *setting, long parallel, NextJob *next, JobDone *done, void *context);
-/* The same for jobs that are all known beforehand. `done` may be NULL. */
+/* The same for jobs that are all known beforehand. */
 void pool_run(const Setting *setting, Job *jobs, size_t count, long parallel, JobDone *done,
               void *context);

@@ -35,14 +35,46 @@ static char *explain_failed_start(const Setting *setting, const Evidence *eviden
                    setting->remote ? "" : "; other files of this machine need --expose");
 }
 
-char *runner_try_start(Setting *setting, char **version, long *launches) {
+/* The plan is made while the first trial runs, and again if that changes what it was made from. */
+typedef struct {
+    const Setting *setting;
+    const Selection *selection;
+    Job *trial; /* until it begins */
+    Plan plan;
+    bool is_made, is_sound;
+    Error *error;
+} Planning;
+
+static void make_plan(Planning *planning) {
+    if (!planning->is_made)
+        planning->is_sound =
+            plan_make(&planning->plan, planning->setting, planning->selection, planning->error);
+    planning->is_made = true;
+}
+
+static Job *begin_trial_then_plan(void *context) {
+    Planning *planning = context;
+    Job *trial = planning->trial;
+    planning->trial = NULL;
+    /* A remote machine's trial ends before this is called, and has yet to be noted. */
+    if (!trial && planning->selection && !planning->setting->remote)
+        make_plan(planning);
+    return trial;
+}
+
+static char *try_start(Setting *setting, Planning *planning, char **version, long *launches) {
     char *first_failure = NULL;
     /* A wrapper may mount over a path of the policy's, and then insists on a file or on a folder.
      */
     for (Guess guess = GUESS_BY_NAME; guess < GUESS_COUNT; guess++) {
         layout_add_policy(&setting->layout, setting->policy, guess);
         Job job = {.launch = {.asks_version = true}};
-        pool_run(setting, &job, 1, 1, NULL, NULL);
+        planning->trial = &job;
+        pool_drain(setting, 2, begin_trial_then_plan, NULL, planning);
+        if (!job.evidence.started || job.evidence.probe_refused) {
+            plan_free(&planning->plan);
+            planning->is_made = false;
+        }
         *launches += !job.evidence.failure;
         bool started = job.evidence.started || job.evidence.probe_refused;
         setting->keeps_writes = job.evidence.kept_writes;
@@ -65,6 +97,10 @@ char *runner_try_start(Setting *setting, char **version, long *launches) {
     }
     layout_add_policy(&setting->layout, setting->policy, GUESS_BY_NAME);
     return first_failure;
+}
+
+char *runner_try_start(Setting *setting, char **version, long *launches) {
+    return try_start(setting, &(Planning){.setting = setting}, version, launches);
 }
 
 static void judge(const Rounds *rounds, const Check *check, Report *report) {
@@ -100,22 +136,22 @@ static void judge_all(const Rounds *rounds, Report *report) {
 
 bool runner_run(Setting *setting, const RunOptions *options, Report *report, Error *error) {
     long trials = 0;
-    char *failure = runner_try_start(setting, &report->target.version, &trials);
+    Planning planning = {.setting = setting, .selection = &options->selection, .error = error};
+    char *failure = try_start(setting, &planning, &report->target.version, &trials);
     if (failure)
         strings_add_owned(&report->problems, failure);
-    Plan plan = {0};
-    bool planned = plan_make(&plan, setting, &options->selection, error);
-    if (planned) {
-        Rounds rounds = rounds_create(setting, options, &plan);
+    make_plan(&planning);
+    if (planning.is_sound) {
+        Rounds rounds = rounds_create(setting, options, &planning.plan);
         if (!failure)
             rounds_launch(&rounds, &report->problems);
         judge_all(&rounds, report);
         report->launches = trials + rounds.launches;
         rounds_free(&rounds);
-        results_describe_plan(report, setting->policy, &plan, &options->selection);
+        results_describe_plan(report, setting->policy, &planning.plan, &options->selection);
     }
-    plan_free(&plan);
+    plan_free(&planning.plan);
     /* A large report's text is mapped apart from the heap, so it would not reuse this room. */
     malloc_trim(0);
-    return planned;
+    return planning.is_sound;
 }

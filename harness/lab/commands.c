@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -44,6 +45,7 @@ static int be_shell(void *context) {
     int report = start->report;
     prctl(PR_SET_NAME, "sh");
     setsid();
+    swap_scheduling(SCHED_BATCH, SCHED_OTHER);
     if (start->as_target && ioctl(start->lab->terminal_slave, TIOCSCTTY, 0) != 0)
         return STATUS_CANNOT_RUN;
     int self = getpid();

@@ -74,6 +74,8 @@ bool lab_drop_root(const Identity *identity, Error *error);
 bool lab_enter_host(const Setting *setting, Error *error);
 /* Closes every descriptor from 3 up, except the listed ones. */
 void close_all_but(const int *kept, size_t count);
+/* Changes this process's scheduling policy, unless the user has chosen another than `from`. */
+void swap_scheduling(int from, int to);
 
 /* root.c */
 bool lab_build_root(const Setting *setting, Error *error);

@@ -37,6 +37,11 @@ void close_all_but(const int *kept, size_t count) {
     }
 }
 
+void swap_scheduling(int from, int to) {
+    if (sched_getscheduler(0) == from)
+        sched_setscheduler(0, to, &(struct sched_param){0});
+}
+
 static bool write_process_file(const char *process, const char *name, const char *text,
                                Error *error) {
     AUTO_FREE char *path = xformat("/proc/%s/%s", process, name);
@@ -93,6 +98,8 @@ static void become_init(int evidence, int go) {
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     umask(022);
+    /* Or each line that a command prints would interrupt it, to have the init read that line. */
+    swap_scheduling(SCHED_OTHER, SCHED_BATCH);
     forget_session();
 }
 

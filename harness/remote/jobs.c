@@ -89,7 +89,7 @@ static void run_target(const Setting *setting, Job *job) {
 void remote_drain(const Setting *setting, NextJob *next, JobDone *done, void *context) {
     for (Job *job; (job = next(context));) {
         (job->launch.is_control ? run_control : run_target)(setting, job);
-        if (!done(job, context))
+        if (done && !done(job, context))
             return;
     }
 }
