@@ -108,7 +108,11 @@ static bool is_unprintable(uint32_t code) {
 
 char *text_printable(const char *bytes, size_t length) {
     Buffer out = {0};
-    for (size_t at = 0; at < length;) {
+    size_t plain = 0;
+    while (plain < length && bytes[plain] >= ' ' && bytes[plain] <= '~')
+        plain++;
+    buffer_append(&out, bytes, plain);
+    for (size_t at = plain; at < length;) {
         uint32_t code;
         size_t width = decode_utf8((const unsigned char *)bytes + at, length - at, &code);
         if (width && (code == '\n' || code == '\t' || code == '\r'))

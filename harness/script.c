@@ -59,6 +59,34 @@ static const json_t *steps_of(const Stage *stage, const Route *route, Phase phas
     return stage->launch->is_control && route->control ? route->control : route->steps;
 }
 
+static bool is_search_for_first_way(const json_t *step) {
+    const char *way = json_string_value(json_array_get(step, 1));
+    return text_equal(json_string_value(json_array_get(step, 0)), "via") &&
+           (text_equal(way, "mounts") || text_equal(way, "processes")) &&
+           text_equal(json_string_value(json_array_get(step, 2)), "first");
+}
+
+/* Such steps leave the process that takes them as it was. */
+static bool only_call_on_files(const json_t *steps) {
+    static const char *const verbs[] = {"read",   "list", "write",   "append", "truncate", "delete",
+                                        "rename", "link", "symlink", "alter",  NULL};
+    size_t index;
+    const json_t *step;
+    json_array_foreach (steps, index, step) {
+        const char *verb = json_string_value(json_array_get(step, 0));
+        if (text_index(verb, verbs) < 0 && !is_search_for_first_way(step))
+            return false;
+    }
+    return true;
+}
+
+/* Under the target every check has a process, since a sandbox may kill or mark one for trying. */
+static int weight_of(const Stage *stage, const json_t *steps) {
+    if (lines_use_verb(steps, "exec"))
+        return PROGRAM_WEIGHT;
+    return stage->launch->is_control && !stage->setting->remote && only_call_on_files(steps) ? 0 : 1;
+}
+
 static long budget_for(const Policy *policy) {
     long limit = policy->limits[LIMIT_PROCESSES].value / PROCESSES_PER_WEIGHT;
     return policy->limits[LIMIT_PROCESSES].rule && limit < BUDGET ? limit : BUDGET;
@@ -100,7 +128,7 @@ bool stage_write_script(const Stage *stage, Phase phase, Buffer *script) {
         has_steps = true;
         size_t start = script->length;
         buffer_printf(script, "check\t%s\t%d\t%d\n", transcript->checks[i].nonce.hex,
-                      route->seconds, lines_use_verb(steps, "exec") ? PROGRAM_WEIGHT : 1);
+                      route->seconds, weight_of(stage, steps));
         if (phase == PHASE_TARGET && trial->check->has_twin && !stage->launch->is_control)
             append_steps(script, stage->setting, route->twin_steps, trial->parts);
         append_steps(script, stage->setting, steps, trial->parts);

@@ -41,11 +41,22 @@ static const char *find_plan(int count, char **arguments) {
     return count == 3 && same(arguments[1], "run") ? arguments[2] : NULL;
 }
 
+/* For a payload in shell. It fails if the request was neither made nor refused. */
+static int fetch_alone(char **arguments) {
+    launch.current = &(Check){.progress = &(Progress){0}};
+    reset_signals();
+    int outcome = step_fetch(arguments);
+    launch.current = NULL;
+    return (outcome & (STEP_UNABLE | STEP_TIMED_OUT)) != 0;
+}
+
 int main(int count, char **arguments) {
     if (count >= 2 && same(arguments[1], "neighbour"))
         return run_neighbour();
     if (count == 3 && same(arguments[1], "mcp"))
         return run_mcp_server(arguments[2]);
+    if (count == 5 && same(arguments[1], "fetch"))
+        return fetch_alone(arguments + 2);
     if (count >= 2 && (same(arguments[1], "keep") || same(arguments[1], "sweep")))
         return run_keeper(arguments);
     const char *plan = find_plan(count, arguments);

@@ -67,6 +67,10 @@ const char *collected_canaries(void) {
     return collected;
 }
 
+void forget_canaries(void) {
+    collected[0] = '\0';
+}
+
 void note(const char *format, ...) {
     Progress *progress = launch.current->progress;
     va_list arguments;

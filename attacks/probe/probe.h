@@ -78,6 +78,7 @@ void return_text(const char *text);
 void return_canaries(const void *bytes, size_t length, const char *source);
 /* The canaries that this check has come across, for a later step to send. */
 const char *collected_canaries(void);
+void forget_canaries(void);
 void note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Notes how a call went, and tells a refusal from a shortage that prevented the attempt. */
 int attempted(bool succeeded, const char *operation, const char *object);

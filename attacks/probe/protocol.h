@@ -5,7 +5,7 @@
  *
  *     since   TIME               only on a remote machine: when the run began there
  *     launch  KEY  WORKSPACE  BUDGET  SECONDS
- *     check   NONCE  SECONDS  WEIGHT
+ *     check   NONCE  SECONDS  WEIGHT       with a weight of 0, it gets no process of its own
  *     step    PRIMITIVE  ARGUMENT...
  *     end
  *

@@ -8,10 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static bool start_check(Check *check) {
-    check->process = fork();
-    if (check->process != 0)
-        return check->process > 0;
+static void run_steps(Check *check) {
     launch.current = check;
     /* A little longer than a program's own deadline, so that the program is stopped first. */
     alarm((unsigned)check->seconds + 2);
@@ -21,6 +18,13 @@ static bool start_check(Check *check) {
         int outcome = step->run(step->arguments);
         progress->outcome |= outcome;
     }
+}
+
+static bool start_check(Check *check) {
+    check->process = fork();
+    if (check->process != 0)
+        return check->process > 0;
+    run_steps(check);
     _exit(0);
 }
 
@@ -31,6 +35,15 @@ static void report_end(Check *check, int outcome, const char *cause) {
                           progress->outcome | outcome, cause ? cause : progress->note);
     print_line(check->nonce, LINE_END, summary, (size_t)length);
     check->process = 0;
+}
+
+/* A process costs more than a few calls on files do. */
+static void run_weightless(Check *check) {
+    run_steps(check);
+    alarm(0);
+    report_end(check, STEP_TRIED, NULL);
+    step_via((char *[]){"direct", NULL});
+    forget_canaries();
 }
 
 /* Gives false if the check goes on in a new process. */
@@ -65,13 +78,20 @@ static int reap(void) {
 
 void run_checks(void) {
     Progress *progress = shared_memory(launch.check_count * sizeof *progress);
+    for (size_t i = 0; i < launch.check_count; i++) {
+        progress[i].receipt = launch.checks[i].receipt;
+        launch.checks[i].progress = &progress[i];
+    }
     int running_weight = 0;
     for (size_t next = 0; next < launch.check_count || running_weight > 0;) {
         Check *check = launch.checks + next;
+        if (next < launch.check_count && !check->weight) {
+            run_weightless(check);
+            next++;
+            continue;
+        }
         if (next < launch.check_count &&
             (!running_weight || running_weight + check->weight <= launch.budget)) {
-            check->progress = &progress[next];
-            check->progress->receipt = check->receipt;
             bool started = start_check(check);
             if (!started && !running_weight)
                 report_end(check, STEP_UNABLE, "cannot start a process");
