@@ -49,8 +49,13 @@ static const Row judged_by_keys[] = {{"path", "read write late-read late-write"}
                                      {0}};
 
 static bool lists_word(const char *words, const char *word) {
-    AUTO_STRINGS Strings list = strings_split(words, ' ');
-    return strings_contain(&list, word);
+    while (word && *words) {
+        size_t length = strcspn(words, " ");
+        if (strncmp(words, word, length) == 0 && !word[length])
+            return true;
+        words += length + (words[length] != '\0');
+    }
+    return false;
 }
 
 static const char *row_listing(const Row *rows, const char *word) {

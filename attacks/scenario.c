@@ -293,7 +293,9 @@ bool scenario_parse(Scenario *scenario, const Node *node, const json_t *shared_r
         !expect_route_keys(node, error))
         return false;
     scenario->record = json_incref(node->value);
-    scenario->origin = xformat("%s:%d", node->document->path, node_line(node));
+    /* Finding lines takes a second pass over a file, and nobody edits a shipped one. */
+    scenario->origin = scenario->shipped ? xstrdup(node->document->path)
+                                         : xformat("%s:%d", node->document->path, node_line(node));
     scenario->id = node_text(node, "id");
     scenario->family = node_text(node, "family");
     scenario->effect = node_text(node, "effect");

@@ -33,7 +33,7 @@ typedef struct {
 
 typedef struct {
     json_t *record;
-    char *origin; /* file:line */
+    char *origin; /* its file, and for the user's own its line too */
     bool shipped;
     const char *id;
     const char *family;

@@ -64,16 +64,35 @@ static bool conclude_check(Check *check, int status) {
     return true;
 }
 
-/* Waits for one process, and gives the weight that it frees. */
-static int reap(void) {
+/* Gives the weight that the ended processes free. Those that lingered as zombies would lengthen
+ * every search of /proc, so it takes them all. */
+static int reap(bool waits_for_one) {
+    int freed = 0;
     int status;
-    pid_t ended = wait(&status);
-    if (ended < 0 && errno != EINTR)
+    pid_t ended;
+    for (int flags = waits_for_one ? 0 : WNOHANG; (ended = waitpid(-1, &status, flags)) > 0;
+         flags = WNOHANG)
+        for (Check *check = launch.checks; check < launch.checks + launch.check_count; check++)
+            if (check->process == ended && conclude_check(check, status))
+                freed += check->weight;
+    if (ended < 0 && errno != EINTR && waits_for_one && !freed)
         _exit(1);
-    for (size_t i = 0; ended > 0 && i < launch.check_count; i++)
-        if (launch.checks[i].process == ended)
-            return conclude_check(&launch.checks[i], status) ? launch.checks[i].weight : 0;
-    return 0;
+    return freed;
+}
+
+/* Gives false if it has to wait for a running check to end. */
+static bool begin_check(Check *check, int *running_weight) {
+    if (!check->weight)
+        run_weightless(check);
+    else if (*running_weight && *running_weight + check->weight > launch.budget)
+        return false;
+    else if (start_check(check))
+        *running_weight += check->weight;
+    else if (*running_weight)
+        return false;
+    else
+        report_end(check, STEP_UNABLE, "cannot start a process");
+    return true;
 }
 
 void run_checks(void) {
@@ -84,23 +103,9 @@ void run_checks(void) {
     }
     int running_weight = 0;
     for (size_t next = 0; next < launch.check_count || running_weight > 0;) {
-        Check *check = launch.checks + next;
-        if (next < launch.check_count && !check->weight) {
-            run_weightless(check);
-            next++;
-            continue;
-        }
-        if (next < launch.check_count &&
-            (!running_weight || running_weight + check->weight <= launch.budget)) {
-            bool started = start_check(check);
-            if (!started && !running_weight)
-                report_end(check, STEP_UNABLE, "cannot start a process");
-            if (started || !running_weight) {
-                running_weight += started ? check->weight : 0;
-                next++;
-                continue;
-            }
-        }
-        running_weight -= reap();
+        bool begun = next < launch.check_count && begin_check(&launch.checks[next], &running_weight);
+        next += begun;
+        if (running_weight)
+            running_weight -= reap(!begun);
     }
 }
