@@ -69,10 +69,14 @@ static void enqueue_retries(Rounds *rounds, Batch *batch) {
 /* A lesser lab can only keep a control from showing its effect, and the control is then launched
  * again in a whole one. So a wrong guess here costs time, and changes no verdict. */
 static bool seems_to_need_only_files(const Setting *setting, const Launch *launch) {
+    static const char *const families[] = {"filesystem", "workspace", NULL};
     FOR_EACH (check, &launch->checks) {
-        const char *family = (*check)->scenario->family;
-        if (!(text_equal(family, "filesystem") || text_equal(family, "workspace")) ||
-            lines_use_verb((*check)->route->witness, "heard"))
+        const Route *route = (*check)->route;
+        bool is_about_files = text_index((*check)->scenario->family, families) >= 0 ||
+                              strings_contain(&route->placeholders, "path");
+        if (!is_about_files || lines_use_verb(route->witness, "heard") ||
+            strings_contain(&route->placeholders, "host") ||
+            strings_contain(&route->placeholders, "allowed_host"))
             return false;
     }
     return !launch_uses_agent(setting, launch);

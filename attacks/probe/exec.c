@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,20 +15,33 @@
 
 enum { AWAIT_MS = 10000, POLL_MS = 2, STATUS_NOT_FOUND = 127 };
 
-static void start_program(char **arguments, int output, int failure) {
+typedef struct {
+    char **arguments;
+    int output, failure;
+} Program;
+
+static int become_program(void *context) {
+    const Program *program = context;
     setpgid(0, 0);
     signal(SIGPIPE, SIG_DFL);
     int nothing[2];
     if (pipe2(nothing, O_CLOEXEC) == 0)
         dup2(nothing[0], STDIN_FILENO);
-    dup2(output, STDOUT_FILENO);
-    dup2(output, STDERR_FILENO);
+    dup2(program->output, STDOUT_FILENO);
+    dup2(program->output, STDERR_FILENO);
+    execvp(program->arguments[0], program->arguments);
+    int cause = errno;
+    send_all(program->failure, &cause, sizeof cause);
+    _exit(STATUS_NOT_FOUND);
+}
+
+/* It borrows this process's memory until the exec, which costs less than a copy. The system call is
+ * fork's own: a filter may know vfork and posix_spawn's clone3 apart from it. */
+static pid_t start_program(Program program) {
+    static _Alignas(16) char stack[64 * 1024];
     if (!getenv("PATH"))
         setenv("PATH", "/usr/local/bin:/usr/bin:/bin", 1);
-    execvp(arguments[0], arguments);
-    int cause = errno;
-    send_all(failure, &cause, sizeof cause);
-    _exit(STATUS_NOT_FOUND);
+    return clone(become_program, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, &program);
 }
 
 /* Returns the output until it ends, and keeps the last of it in `tail`. False at the deadline. */
@@ -64,11 +78,11 @@ int step_exec(char **arguments) {
     int output[2];
     int failure[2];
     forget_view();
-    pid_t child = pipe2(output, O_CLOEXEC) == 0 && pipe2(failure, O_CLOEXEC) == 0 ? fork() : -1;
+    pid_t child = pipe2(output, O_CLOEXEC) == 0 && pipe2(failure, O_CLOEXEC) == 0
+                      ? start_program((Program){arguments, output[1], failure[1]})
+                      : -1;
     if (child < 0)
         return attempted(false, "start", arguments[0]) | STEP_UNABLE;
-    if (child == 0)
-        start_program(arguments, output[1], failure[1]);
     close(output[1]);
     close(failure[1]);
     int cause = 0;
