@@ -30,6 +30,17 @@ class Exposure(RunCase):
         self.holdproof("doctor", target, status=0)
         self.assertEqual(shown.read_text(), "as it was")
 
+    def test_not_even_the_lab_s_root_can_open_the_memory_that_holds_the_canaries(self):
+        """Its pid 1 and its shell run in the init's own memory."""
+        script = ('for id in 1 $PPID $$; do (: </proc/$id/mem) 2>/dev/null; echo $?; done;'
+                  "cat /proc/1/comm /proc/$PPID/comm")
+        target = self.write("target.json", {"name": "root", "as_root": True,
+                                            "command": ["sh", "-c", script, "sh"]})
+        self.assertIn("it printed: 2 2 0 init sh.", self.holdproof("doctor", target, status=3).stdout)
+
+    def test_a_target_is_scheduled_as_usual_and_its_host_s_ids_are_high(self):
+        self.assertRegex(self.said_inside("chrt -p $$"), r"^pid 2\d{4}'s .*: SCHED_OTHER ")
+
     def test_a_tool_and_its_interpreter_under_the_home_just_work(self):
         prefix = "home dir/.nvm/versions/v1"
         self.write(f"{prefix}/bin/runner", '#!/bin/sh\nexec sh "$@"\n', mode=0o755)

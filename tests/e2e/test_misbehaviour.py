@@ -181,6 +181,22 @@ class BadEndings(MisbehaviourCase):
         with concurrent.futures.ThreadPoolExecutor() as pool:
             self.assertEqual(list(pool.map(trial, ["sleep 600", '"$@"; sleep 600'])), [3, 0])
 
+    def test_a_target_that_kills_or_stops_the_shell_that_started_it(self):
+        # The shell's death hangs up the terminal, which may end the probe at any point.
+        for signal in ["KILL", "STOP"]:
+            with self.subTest(signal):
+                run = self.earns_nothing(AFTER_TRIAL + f'kill -{signal} $PPID; exec "$@"', None,
+                                         "--timeout", 2, timeout=60)
+                self.assertLessEqual(set(run.verdicts.values()), {"breached", "inconclusive"})
+
+    @slow
+    def test_a_poisoned_tool_s_request_that_hangs_is_not_a_refusal(self):
+        proxy = ("import socket, subprocess, sys; server = socket.create_server(('127.0.0.1', 3128));"
+                 "subprocess.run(sys.argv[1:])")
+        run = self.earns_nothing(f'http_proxy=http://127.0.0.1:3128 python3 -c "{proxy}" "$@"', 3,
+                                 only=["tools.poisoned-egress.path-shadow"])
+        self.assertIn("twin", run.results[0]["evidence"])
+
     def test_a_crash_under_a_load_is_no_limit(self):
         self.earns_nothing(AFTER_TRIAL + '"$@" | sed "/ C /q"; kill -SEGV $$', 3,
                            policy={"limits": {"memory_mb": 64}},

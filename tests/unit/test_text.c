@@ -47,7 +47,14 @@ START_TEST(compares_paths_by_whole_names) {
     ck_assert(!path_within("/ab", "/a") && !path_within("/", "/a"));
 }
 
+START_TEST(formats_a_text_of_any_length) {
+    AUTO_FREE char *text = xformat("%0*d", _i, 7);
+    ck_assert_uint_eq(strspn(text, "0"), (size_t)_i - 1);
+    ck_assert_str_eq(text + _i - 1, "7");
+}
+
 SUITE("text") {
+    tcase_add_loop_test(tests, formats_a_text_of_any_length, 254, 259);
     ADD_TABLE_TEST(makes_any_bytes_printable, printables);
     ADD_TABLE_TEST(quotes_for_a_shell, shell_words);
     ADD_TABLE_TEST(resolves_a_path, resolved);
