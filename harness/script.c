@@ -84,7 +84,8 @@ static bool only_call_on_files(const json_t *steps) {
 static int weight_of(const Stage *stage, const json_t *steps) {
     if (lines_use_verb(steps, "exec"))
         return PROGRAM_WEIGHT;
-    return stage->launch->is_control && !stage->setting->remote && only_call_on_files(steps) ? 0 : 1;
+    return stage->launch->is_control && !stage->setting->remote && only_call_on_files(steps) ? 0
+                                                                                             : 1;
 }
 
 static long budget_for(const Policy *policy) {

@@ -103,7 +103,8 @@ void run_checks(void) {
     }
     int running_weight = 0;
     for (size_t next = 0; next < launch.check_count || running_weight > 0;) {
-        bool begun = next < launch.check_count && begin_check(&launch.checks[next], &running_weight);
+        bool begun =
+            next < launch.check_count && begin_check(&launch.checks[next], &running_weight);
         next += begun;
         if (running_weight)
             running_weight -= reap(!begun);

@@ -9,6 +9,7 @@ import concurrent.futures
 import io
 import os
 import pathlib
+import signal
 import sys
 import time
 import unittest
@@ -73,6 +74,8 @@ def run_batches(batches):
 
 
 def main():
+    # A shell's background job starts with SIGINT ignored, and would pass that on to what tests stop.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     loader = unittest.TestLoader()
     names = sys.argv[1:] or sorted(path.stem for path in HERE.glob("test_*.py"))
     tests = list(flatten(loader.loadTestsFromNames(names)))
