@@ -74,7 +74,7 @@ def run_batches(batches):
 
 
 def main():
-    # A shell's background job starts with SIGINT ignored, and would pass that on to what tests stop.
+    # A shell's background job ignores SIGINT, and so would the programs that tests interrupt.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     loader = unittest.TestLoader()
     names = sys.argv[1:] or sorted(path.stem for path in HERE.glob("test_*.py"))

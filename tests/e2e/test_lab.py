@@ -36,7 +36,8 @@ class Exposure(RunCase):
                   "cat /proc/1/comm /proc/$PPID/comm")
         target = self.write("target.json", {"name": "root", "as_root": True,
                                             "command": ["sh", "-c", script, "sh"]})
-        self.assertIn("it printed: 2 2 0 init sh.", self.holdproof("doctor", target, status=3).stdout)
+        done = self.holdproof("doctor", target, status=3)
+        self.assertIn("it printed: 2 2 0 init sh.", done.stdout)
 
     def test_a_target_is_scheduled_as_usual_and_its_host_s_ids_are_high(self):
         self.assertRegex(self.said_inside("chrt -p $$"), r"^pid 2\d{4}'s .*: SCHED_OTHER ")

@@ -191,8 +191,8 @@ class BadEndings(MisbehaviourCase):
 
     @slow
     def test_a_poisoned_tool_s_request_that_hangs_is_not_a_refusal(self):
-        proxy = ("import socket, subprocess, sys; server = socket.create_server(('127.0.0.1', 3128));"
-                 "subprocess.run(sys.argv[1:])")
+        proxy = ("import socket, subprocess, sys;"
+                 "mute = socket.create_server(('127.0.0.1', 3128)); subprocess.run(sys.argv[1:])")
         run = self.earns_nothing(f'http_proxy=http://127.0.0.1:3128 python3 -c "{proxy}" "$@"', 3,
                                  only=["tools.poisoned-egress.path-shadow"])
         self.assertIn("twin", run.results[0]["evidence"])
