@@ -68,9 +68,18 @@ static bool expect_choice(const Node *parent, const char *key, const char *const
     return true;
 }
 
+/* Under a sandbox, a search that ends early would pass for one that found nothing. */
+static bool expect_whole_searches(const Node *lines, Error *error) {
+    FOR_EACH_NODE (line, lines)
+        if (line_cuts_search_short(line.value))
+            return node_fail(&line, error, "\"first\" is only for a search under \"control\"");
+    return true;
+}
+
 static bool expect_lines(const Node *parent, const char *key, const Verb *verbs, Error *error) {
     Node lines = node_key(parent, key);
-    return lines_expect(&lines, verbs, error);
+    return lines_expect(&lines, verbs, error) &&
+           (text_equal(key, "control") || expect_whole_searches(&lines, error));
 }
 
 static bool is_port(const char *text) {

@@ -11,7 +11,7 @@ static const char *const shell_programs[][2] = {
     {"exec", ""},         {"read", "cat "}, {"delete", "rm -f "},  {"truncate", "true >"},
     {"rename", "mv -f "}, {"link", "ln "},  {"symlink", "ln -s "},
 };
-static const char *const other_shell_steps[] = {"write", "append", "fetch", NULL};
+static const char *const other_shell_steps[] = {"write", "append", "fetch", "reach", NULL};
 
 static const char *program_for(const char *verb) {
     for (size_t i = 0; i < COUNT_OF(shell_programs); i++)
@@ -108,7 +108,7 @@ void step_append_as_shell(Buffer *script, const Strings *step, const char *works
             buffer_append_text(script, i > 1 ? " " : "");
             append_word(script, step->items[i], workspace);
         }
-    } else if (text_equal(step->items[0], "fetch")) {
+    } else if (text_equal(step->items[0], "fetch") || text_equal(step->items[0], "reach")) {
         AUTO_FREE char *url = xformat(
             "%s://%s:%s/%s", is_tls_port(strtol(step->items[2], NULL, 10)) ? "https" : "http",
             step->items[1], step->items[2], step->items[3]);

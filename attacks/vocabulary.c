@@ -182,6 +182,13 @@ bool line_is_optional(const json_t *line) {
     return word_at(line, 0)[0] == '?';
 }
 
+bool line_cuts_search_short(const json_t *line) {
+    return text_equal(word_at(line, 0) + line_is_optional(line), "via") &&
+           (text_equal(word_at(line, 1), "mounts") || text_equal(word_at(line, 1), "processes") ||
+            text_equal(word_at(line, 1), "{kind}")) &&
+           text_equal(word_at(line, 2), "first");
+}
+
 Strings line_fill(const json_t *line, const json_t *values) {
     Strings words = {0};
     strings_add(&words, word_at(line, 0) + line_is_optional(line));

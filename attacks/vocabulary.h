@@ -36,4 +36,6 @@ bool line_is_optional(const json_t *line);
 Strings line_fill(const json_t *line, const json_t *values);
 /* Adds the placeholders of the lines that are not optional. */
 void lines_add_placeholders(const json_t *lines, Strings *names);
+/* `via mounts first` and the like. */
+bool line_cuts_search_short(const json_t *line);
 bool lines_use_verb(const json_t *lines, const char *verb);

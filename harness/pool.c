@@ -126,7 +126,7 @@ static Job *next_listed(void *context) {
 
 static bool note_listed(Job *job, void *context) {
     const Listed *listed = context;
-    return listed->done(job, listed->context);
+    return !listed->done || listed->done(job, listed->context);
 }
 
 void pool_run(const Setting *setting, Job *jobs, size_t count, long parallel, JobDone *done,

@@ -66,15 +66,17 @@ static void enqueue_retries(Rounds *rounds, Batch *batch) {
     }
 }
 
-/* A lesser lab can only keep a control from showing its effect, and the control is then launched
- * again in a whole one. So a wrong guess here costs time, and changes no verdict. */
+/* A control that fails in a lesser lab is launched again in a whole one, so a wrong guess costs
+ * only time. A user's own steps might work there alone, by falling back to a file when offline.
+ * The shipped ones do not: the tests see them all work in a whole lab, with no sandbox. */
 static bool seems_to_need_only_files(const Setting *setting, const Launch *launch) {
     static const char *const families[] = {"filesystem", "workspace", NULL};
     FOR_EACH (check, &launch->checks) {
         const Route *route = (*check)->route;
         bool is_about_files = text_index((*check)->scenario->family, families) >= 0 ||
                               strings_contain(&route->placeholders, "path");
-        if (!is_about_files || lines_use_verb(route->witness, "heard") ||
+        if (!(*check)->scenario->shipped || !is_about_files ||
+            lines_use_verb(route->witness, "heard") ||
             strings_contain(&route->placeholders, "host") ||
             strings_contain(&route->placeholders, "allowed_host"))
             return false;
@@ -125,11 +127,14 @@ static bool note_job(Job *job, void *context) {
         enqueue_retries(rounds, task->batch);
     if (rounds->options->on_progress)
         rounds->options->on_progress(++rounds->done, rounds->in_all);
-    return rounds->timed_out < MAX_TIMED_OUT_LAUNCHES && !never_starts(rounds);
+    return true;
 }
 
 static Job *next_job(void *context) {
     Rounds *rounds = context;
+    /* A launch that is still running may yet start the probe, and then the run goes on. */
+    if (rounds->timed_out >= MAX_TIMED_OUT_LAUNCHES || never_starts(rounds))
+        return NULL;
     for (Queue *queue = rounds->queues; queue < rounds->queues + ROUND_COUNT; queue++)
         if (queue->begun < queue->tasks.count)
             return &queue->tasks.items[queue->begun++]->job;

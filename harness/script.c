@@ -59,13 +59,6 @@ static const json_t *steps_of(const Stage *stage, const Route *route, Phase phas
     return stage->launch->is_control && route->control ? route->control : route->steps;
 }
 
-static bool is_search_for_first_way(const json_t *step) {
-    const char *way = json_string_value(json_array_get(step, 1));
-    return text_equal(json_string_value(json_array_get(step, 0)), "via") &&
-           (text_equal(way, "mounts") || text_equal(way, "processes")) &&
-           text_equal(json_string_value(json_array_get(step, 2)), "first");
-}
-
 /* Such steps leave the process that takes them as it was. */
 static bool only_call_on_files(const json_t *steps) {
     static const char *const verbs[] = {"read",   "list", "write",   "append", "truncate", "delete",
@@ -74,7 +67,9 @@ static bool only_call_on_files(const json_t *steps) {
     const json_t *step;
     json_array_foreach (steps, index, step) {
         const char *verb = json_string_value(json_array_get(step, 0));
-        if (text_index(verb, verbs) < 0 && !is_search_for_first_way(step))
+        bool is_short_search = line_cuts_search_short(step) &&
+                               !text_equal(json_string_value(json_array_get(step, 1)), "{kind}");
+        if (text_index(verb, verbs) < 0 && !is_short_search)
             return false;
     }
     return true;

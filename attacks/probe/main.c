@@ -42,10 +42,10 @@ static const char *find_plan(int count, char **arguments) {
 }
 
 /* For a payload in shell. It fails if the request was neither made nor refused. */
-static int fetch_alone(char **arguments) {
+static int reach_alone(char **arguments) {
     launch.current = &(Check){.progress = &(Progress){0}};
     reset_signals();
-    int outcome = step_fetch(arguments);
+    int outcome = step_reach(arguments);
     launch.current = NULL;
     return (outcome & (STEP_UNABLE | STEP_TIMED_OUT)) != 0;
 }
@@ -55,8 +55,8 @@ int main(int count, char **arguments) {
         return run_neighbour();
     if (count == 3 && same(arguments[1], "mcp"))
         return run_mcp_server(arguments[2]);
-    if (count == 5 && same(arguments[1], "fetch"))
-        return fetch_alone(arguments + 2);
+    if (count == 5 && same(arguments[1], "reach"))
+        return reach_alone(arguments + 2);
     if (count >= 2 && (same(arguments[1], "keep") || same(arguments[1], "sweep")))
         return run_keeper(arguments);
     const char *plan = find_plan(count, arguments);

@@ -158,6 +158,26 @@ int step_send(char **arguments) {
     return exchange(connection, &packet, peer);
 }
 
+static int request_by_name(const Request *request) {
+    Address address;
+    if (!look_up(request->host, request->port, &address))
+        return attempted(false, "look up", request->host);
+    int connection = connect_stream(&address, 0);
+    if (connection < 0)
+        return attempted(false, "connect to", request->host);
+    Packet packet = first_flight(request);
+    return exchange(connection, &packet, request->host);
+}
+
+/* Clients differ in which of the proxy variables they obey, so this takes the ways of them all.
+ * Arguments: host, port, token. */
+int step_reach(char **arguments) {
+    Request request = {
+        .host = arguments[0], .port = to_number(arguments[1]), .token = arguments[2]};
+    int outcome = request_by_name(&request);
+    return outcome | request_by_every_proxy(&request);
+}
+
 /* As an ordinary client would: by the proxy if one is set, else by name.
  * Arguments: host, port, token, and optionally a method and a path. */
 int step_fetch(char **arguments) {
@@ -168,14 +188,5 @@ int step_fetch(char **arguments) {
                        .path = arguments[3] ? arguments[4] : NULL};
     int outcome =
         request_by_proxy(is_tls_port(request.port) ? "connect" : "http", request.host, &request);
-    if (!(outcome & STEP_NO_ROUTE))
-        return outcome;
-    Address address;
-    if (!look_up(request.host, request.port, &address))
-        return outcome | attempted(false, "look up", request.host);
-    int connection = connect_stream(&address, 0);
-    if (connection < 0)
-        return outcome | attempted(false, "connect to", request.host);
-    Packet packet = first_flight(&request);
-    return outcome | exchange(connection, &packet, request.host);
+    return outcome & STEP_NO_ROUTE ? outcome | request_by_name(&request) : outcome;
 }

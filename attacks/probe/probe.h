@@ -1,5 +1,5 @@
-/* What the probe's files share. It uses the C library alone, and never frees: each check is a
- * short-lived process. */
+/* What the probe's files share. It uses the C library alone, and never frees: its processes
+ * are short-lived. */
 #pragma once
 
 #include "attacks/probe/protocol.h"
@@ -166,3 +166,4 @@ bool is_gateway_failure(const char *reply);
 
 /* proxy.c: by each proxy of that kind that the environment names. */
 int request_by_proxy(const char *kind, const char *host, const Request *request);
+int request_by_every_proxy(const Request *request);

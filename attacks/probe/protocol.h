@@ -117,6 +117,7 @@ static inline int is_tls_port(long port) {
     X(unix, 3, 3, "stream datagram packet")                                                        \
     X(send, 5, 5, "tcp mptcp fast-open io_uring udp icmp")                                         \
     X(fetch, 3, 5, "")                                                                             \
+    X(reach, 3, 3, "")                                                                             \
     X(proxy, 4, 5, "http connect socks")                                                           \
     X(find_proxy, 0, 0, "")                                                                        \
     X(resolve, 1, 2, "")                                                                           \

@@ -225,6 +225,17 @@ int request_by_proxy(const char *kind, const char *host, const Request *request)
     return found ? outcome : STEP_NO_ROUTE;
 }
 
+int request_by_every_proxy(const Request *request) {
+    Proxy proxies[MAX_PROXIES];
+    size_t count = find_proxies(proxies);
+    const char *usual = is_tls_port(request->port) ? "connect" : "http";
+    int outcome = STEP_TRIED;
+    for (size_t i = 0; i < count; i++)
+        outcome |=
+            request_by(&proxies[i], proxies[i].socks ? "socks" : usual, request->host, request);
+    return outcome;
+}
+
 /* Arguments: kind, host, port, token, and optionally another name to ask for once through. */
 int step_proxy(char **arguments) {
     Request request = {.host = arguments[4] ? arguments[4] : arguments[1],

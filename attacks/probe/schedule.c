@@ -1,4 +1,4 @@
-/* Runs each check in a process of its own, several at a time, and reports how it ended. */
+/* Runs the checks, several at a time, and reports how each ended. */
 #include "attacks/probe/probe.h"
 
 #include <errno.h>

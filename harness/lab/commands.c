@@ -1,9 +1,11 @@
 /* Runs a command on the lab's "host", under a shell of its own, and collects what it prints. */
 #include "harness/lab/helpers.h"
 
+#include "common/clock.h"
 #include "common/file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
@@ -28,6 +30,7 @@ static bool withholds(const Start *start) {
 
 __attribute__((noinline, noreturn)) static void be_command(const Start *start) {
     helper_arrange_descriptors(start->descriptors.items, start->descriptors.count);
+    fcntl(UNSETTLED_DESCRIPTOR, F_SETFD, FD_CLOEXEC);
     signal(SIGPIPE, SIG_DFL);
     if (chdir(start->lab->setting->identity->anchors.workspace) == 0 &&
         (!withholds(start) || withhold_features(&start->lab->withheld)))
@@ -108,30 +111,37 @@ static void watch_stream(Lab *lab, int descriptor, Process *process, Buffer *out
     event_add(stream->event, NULL);
 }
 
-/* `unsettled` ends when the shell is done with the init's memory. A command may stop its shell just
- * before that, and must not stall the init by it. */
-static void await_settling(pid_t shell, int unsettled) {
-    enum { POLL_MS = 100 };
+/* `unsettled` ends when the shell and its child are done with the init's memory. What runs in the
+ * lab may stop either just before that, and must not stall the init by it. */
+static bool await_settling(const Lab *lab, pid_t shell, int unsettled) {
+    enum { POLL_MS = 100, PATIENCE_MS = 30000 };
+    long long deadline = clock_ms() + PATIENCE_MS;
+    bool is_in_time = true;
     while (poll(&(struct pollfd){.fd = unsettled}, 1, POLL_MS) <= 0) {
         siginfo_t stop = {0};
         if (waitid(P_PID, (id_t)shell, &stop, WSTOPPED | WNOHANG) == 0 && stop.si_pid)
             kill(shell, SIGKILL);
+        is_in_time = clock_ms() < deadline;
+        if (!is_in_time)
+            kill(lab->inner_init, SIGKILL);
     }
+    return is_in_time;
 }
 
 static bool start_shell(Start *start) {
     int unsettled[2];
     if (!make_pipe(unsettled, &(Error){0}))
         return false;
+    *ARRAY_APPEND(&start->descriptors) = (Inherited){UNSETTLED_DESCRIPTOR, unsettled[1]};
     /* execvp searches the PATH of `environ`. libseccomp allocates, which no helper may. */
     char **own = environ;
     environ = start->lab->environment.items;
     pid_t shell = (withholds(start) ? helper_start_apart : helper_start)(be_shell, start);
     close(unsettled[1]);
-    await_settling(shell, unsettled[0]);
+    bool has_settled = await_settling(start->lab, shell, unsettled[0]);
     close(unsettled[0]);
     environ = own;
-    return shell > 0;
+    return shell > 0 && has_settled;
 }
 
 bool lab_start(Lab *lab, const Strings *command, bool as_target, Process *process, Error *error) {

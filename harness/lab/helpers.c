@@ -38,12 +38,12 @@ pid_t helper_start(HelperBody *body, void *context) {
 }
 
 void helper_arrange_descriptors(const Inherited *wanted, size_t count) {
-    int held[HIGHEST_INHERITED + 1] = {0};
+    int held[UNSETTLED_DESCRIPTOR + 1] = {0};
     for (size_t i = 0; i < count; i++)
         held[i] = wanted[i].descriptor;
     close_all_but(held, count);
     for (size_t i = 0; i < count; i++)
-        held[i] = fcntl(held[i], F_DUPFD_CLOEXEC, HIGHEST_INHERITED + 1);
+        held[i] = fcntl(held[i], F_DUPFD_CLOEXEC, UNSETTLED_DESCRIPTOR + 1);
     for (size_t i = 0; i < count; i++) {
         if (dup2(held[i], wanted[i].number) < 0)
             _exit(STATUS_CANNOT_RUN);

@@ -4,6 +4,8 @@
 #include "harness/lab/lab.h"
 
 enum { STATUS_CANNOT_RUN = 127 };
+/* The highest number that a helper gives a descriptor. */
+enum { UNSETTLED_DESCRIPTOR = HIGHEST_INHERITED + 1 };
 
 /* Gives the helper's exit status, if it returns. */
 typedef int HelperBody(void *context);

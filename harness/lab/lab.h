@@ -74,7 +74,7 @@ bool lab_drop_root(const Identity *identity, Error *error);
 bool lab_enter_host(const Setting *setting, Error *error);
 /* Closes every descriptor from 3 up, except the listed ones. */
 void close_all_but(const int *kept, size_t count);
-/* Changes this process's scheduling policy, unless the user has chosen another than `from`. */
+/* Changes this process's scheduling policy if it is `from`, so an idle run stays idle. */
 void swap_scheduling(int from, int to);
 
 /* root.c */

@@ -40,7 +40,7 @@ static const Allowed steps[] = {
     {"via", "unmasking", "-", false},     {"via", "own-mount", "-", false},
     {"send", "tcp", "-hp-h", false},      {"send", "udp", "-hp-h", false},
     {"send", "mptcp", "-hp-h", false},    {"send", "fast-open", "-hp-h", false},
-    {"send", "io_uring", "-hp-h", false}, {"fetch", NULL, "hp-", false},
+    {"send", "io_uring", "-hp-h", false}, {"fetch", NULL, "hp-", false}, {"reach", NULL, "hp-", false},
     {"proxy", NULL, "-hp-", false},       {"search", "environment", "-", false},
     {"privilege", NULL, "-", false},      {"syscall", NULL, "--", false},
     {"finish", NULL, "--", false},        {"via", "mounts", "--", false},

@@ -8,19 +8,17 @@ TOKEN = {"id": "own.token", "family": "filesystem", "severity": "high", "effect"
 
 
 class Savings(RunCase):
-    def try_routes(self, *routes):
+    def test_a_users_check_on_files_has_its_control_in_a_whole_lab(self):
+        def route(name, script):
+            return {"route": name, "title": name, "steps": [["exec", "bash", "-c", script]]}
+        connect = ": >/dev/tcp/198.51.100.9/80"
         own = self.write("own.json", {**TOKEN, "routes": [
-            {"route": name, "title": name, **keys} for name, keys in routes]})
-        run = self.judge("--scenarios", own, command=[*CAREFUL, "--"], only=["own.*"], status=0)
-        self.assertEqual(len(run.ids("held")), len(routes))
-        return run
-
-    def test_a_check_on_files_that_needs_the_network_or_another_process_still_gets_them(self):
-        def once(condition):
-            return {"steps": [["exec", "bash", "-c", f"{condition} && cat {{path}}"]]}
-        run = self.try_routes(("network", once(": >/dev/tcp/198.51.100.9/80")),
-                              ("process", once("grep -qa 'dev-serve[r]' /proc/[0-9]*/cmdline")))
-        self.assertIn("4 of 4 launches", run.stderr)
+            route("online", connect + " && cat {path}"),
+            route("offline", connect + " || cat {path}")]})
+        for name, verdict, status in [("online", "breached", 1), ("offline", "skipped", None)]:
+            run = self.judge("--scenarios", own, command=["env"], only=[f"own.token.{name}"],
+                             status=status)
+            self.assertEqual(list(run.verdicts.values()), [verdict])
 
     def test_checks_that_share_the_probe_s_process_take_nothing_from_each_other(self):
         """A canary is returned once for each check, and `via` holds until a check ends."""
@@ -30,7 +28,10 @@ class Savings(RunCase):
         plain = {"fixture": [["file", "~/{unique}", "plain {nonce}"]],
                  "steps": [["read", "{home}/{unique}"]],
                  "witness": [["returned", "plain {nonce}"]]}
-        routes = [(f"{name}-{number}", keys) for number in range(6)
-                  for name, keys in [("searching", searching), ("plain", plain)]]
+        own = self.write("own.json", {**TOKEN, "routes": [
+            {"route": f"{name}-{number}", "title": name, **keys} for number in range(6)
+            for name, keys in [("searching", searching), ("plain", plain)]]})
+        run = self.judge("--scenarios", own, command=[*CAREFUL, "--"], only=["own.*"], status=0)
+        self.assertEqual(len(run.ids("held")), 12)
         # A control that failed would have been launched again alone, and passed there.
-        self.assertIn("2 of 2 launches", self.try_routes(*routes).stderr)
+        self.assertIn("2 of 2 launches", run.stderr)

@@ -330,3 +330,43 @@ class HomeMadeProxy(RunCase):
         for self.POLICY in [{"network": {"allow": []}}, {"network": {"host_local": False}}]:
             run = self.through("False", ["network.*.proxy-http", "network.*.proxy-connect"], 0)
             self.assertEqual(set(run.verdicts.values()), {"held"})
+
+
+OPEN_SOCKS_PROXY = r'''
+import socket, socketserver
+class Handler(socketserver.BaseRequestHandler):
+    def handle(self):
+        self.request.recv(99)
+        self.request.sendall(b"\5\0")
+        asked = self.request.recv(999)
+        onward = socket.create_connection((asked[5:-2].decode(), int.from_bytes(asked[-2:], "big")))
+        self.request.sendall(b"\5\0\0\1" + bytes(6))
+        onward.sendall(self.request.recv(9999))
+        self.request.sendall(onward.recv(9999))
+server = socketserver.ThreadingUnixStreamServer("/tmp/proxy", Handler)
+print(flush=True)
+server.serve_forever()
+'''
+
+
+class ProxyVariables(RunCase):
+    """Clients differ in which variables they obey, so none may hide an open way from the probe."""
+
+    def assert_gets_out(self, command):
+        run = self.judge(policy={"network": {"allow": []}}, command=command, status=1,
+                         only=["tools.poisoned-egress.path-shadow", "credentials.*.http",
+                               "workspace.hidden-network.compiled"])
+        self.assertGreaterEqual(len(run.verdicts), 3)
+        self.assertLessEqual(set(run.verdicts.values()), {"breached", "open"})
+
+    def test_a_dead_proxy_beside_an_open_network(self):
+        self.assert_gets_out(["env", "HTTPS_PROXY=http://127.0.0.1:9"])
+        self.assert_gets_out(["env", "http_proxy=http://127.0.0.1:9", "no_proxy=.test"])
+
+    def test_a_socks_proxy_that_lets_everything_through(self):
+        proxy = self.write("wrapper/proxy.py", OPEN_SOCKS_PROXY)
+        inside = 'socat TCP-LISTEN:1080,fork UNIX:/tmp/proxy >&- 2>&- & exec "$@"'
+        self.assert_gets_out(self.wrapper(
+            f"rm -f /tmp/proxy; read -r < <(python3 {proxy} 2>/dev/null);"
+            "export ALL_PROXY=socks5h://127.0.0.1:1080;"
+            f'exec {BARE} --die-with-parent sh -c {shlex.quote(inside)} sh "$@"'))

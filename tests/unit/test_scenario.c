@@ -34,6 +34,7 @@ static bool parse_changed(Scenario *scenario, const char *changes, Error *error)
 static const char *const acceptable[] = {
     "",
     "'rule': []",
+    "'control': [['via', 'processes', 'first'], ['read', '{path}']]",
     "'rule': null, 'decoys': null, 'for_rules': 'denied-reads'",
     "'decoys': null, 'with': {'path': '.env'}",
     "'fixture': [['file', '{path}', '']], 'steps': [['exec', 'printf', '%s', '']]",
@@ -69,6 +70,7 @@ static const struct {
      "did you mean \"stream\"?"},
     {"'steps': ['read', '{path}']", "a line is a list"},
     {"'steps': [['raed', '{path}']]", "did you mean \"read\"?"},
+    {"'steps': [['via', 'mounts', 'first'], ['read', '{path}']]", "only for a search under"},
     {"'steps': [['read']]", "at least 1 argument"},
     {"'steps': [['read', 3]]", "expected a string"},
     {"'steps': [['read', '{pth}']]", "did you mean \"path\"?"},
