@@ -82,11 +82,12 @@ static int reap(bool waits_for_one) {
 
 /* Gives false if it has to wait for a running check to end. */
 static bool begin_check(Check *check, int *running_weight) {
-    if (!check->weight)
+    if (!check->weight) {
         run_weightless(check);
-    else if (*running_weight && *running_weight + check->weight > launch.budget)
-        return false;
-    else if (start_check(check))
+        return true;
+    }
+    bool has_room = !*running_weight || *running_weight + check->weight <= launch.budget;
+    if (has_room && start_check(check))
         *running_weight += check->weight;
     else if (*running_weight)
         return false;
