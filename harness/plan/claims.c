@@ -62,11 +62,15 @@ json_t *claims_of_check(const Setting *setting, const Check *check, bool *reshap
     json_t *claims = json_object();
     size_t index;
     const json_t *part;
+    const Route *route = check->route;
+    if (!json_array_size(route->fixture) && !json_array_size(route->during) &&
+        !route->mutates.count)
+        return claims;
     json_array_foreach (check->parts, index, part) {
         json_auto_t *values = check_values(setting, check, part);
-        claim_fixtures(claims, layout, check->route->fixture, values, reshapes);
-        claim_fixtures(claims, layout, check->route->during, values, reshapes);
-        FOR_EACH (pattern, &check->route->mutates) {
+        claim_fixtures(claims, layout, route->fixture, values, reshapes);
+        claim_fixtures(claims, layout, route->during, values, reshapes);
+        FOR_EACH (pattern, &route->mutates) {
             AUTO_FREE char *spelled = template_fill(*pattern, values);
             AUTO_FREE char *path = spelled ? anchors_resolve(layout->anchors, spelled) : NULL;
             if (path)
