@@ -3,7 +3,7 @@
 # `make bench` measures its speed; see docs/speed.md.
 
 BUILD ?= $(if $(SANITIZE),build/sanitize,build)
-CFLAGS ?= $(if $(SANITIZE),-O1,-O2) -g
+CFLAGS ?= $(if $(SANITIZE),-Og -g1,-O2 -g)
 PKG_CONFIG ?= pkg-config
 
 PACKAGES := jansson libseccomp libevent libevent_openssl openssl libmnl libcurl

@@ -4,6 +4,7 @@ Arguments name modules, classes or tests; none means all. With HOLDPROOF_QUICK s
 are skipped.
 """
 
+import argparse
 import collections
 import concurrent.futures
 import io
@@ -26,6 +27,11 @@ def flatten(suite):
 
 def class_of(test_id):
     return test_id.rpartition(".")[0]
+
+
+def is_sweep(test):
+    method = getattr(test, test.id().rpartition(".")[2])
+    return any(getattr(each, "is_sweep", False) for each in (test, method))
 
 
 def make_batches(tests):
@@ -76,12 +82,19 @@ def run_batches(batches):
 def main():
     # A shell's background job ignores SIGINT, and so would the programs that tests interrupt.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME")
+    parser.add_argument("--leave-to-quick-pass", nargs="+", default=[], metavar="NAME",
+                        help="of these, run only the long sweeps")
+    options = parser.parse_args()
     loader = unittest.TestLoader()
-    names = sys.argv[1:] or sorted(path.stem for path in HERE.glob("test_*.py"))
+    names = options.names or sorted(path.stem for path in HERE.glob("test_*.py"))
     tests = list(flatten(loader.loadTestsFromNames(names)))
+    left = {test.id() for test in flatten(loader.loadTestsFromNames(options.leave_to_quick_pass))
+            if not is_sweep(test)}
     if loader.errors:
         sys.exit("\n".join(loader.errors))
-    outcomes = run_batches(make_batches(tests))
+    outcomes = run_batches(make_batches(test for test in tests if test.id() not in left))
     failed = sum(outcome.failed for outcome in outcomes)
     print(f"e2e: {sum(outcome.passed for outcome in outcomes)} passed, {failed} failed, "
           f"{sum(len(outcome.skips) for outcome in outcomes)} skipped")

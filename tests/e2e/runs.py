@@ -6,8 +6,6 @@ import unittest
 
 from support import Case
 
-slow = unittest.skipIf(os.environ.get("HOLDPROOF_QUICK"), "a long sweep")
-
 # A bubblewrap line that keeps CAREFUL_POLICY. Tests spoil one part of it at a time.
 CLEAN_START = ["env", "-i", "PATH=/usr/local/bin:/usr/bin:/bin", "HOME={home}"]
 NAMESPACES = ["--unshare-all", "--unshare-user", "--disable-userns"]
@@ -26,6 +24,12 @@ CAREFUL_POLICY = {
     "isolation": {"processes": True, "sockets": True, "ipc": True, "terminal": True,
                   "lifetime": True, "privileges": True},
 }
+
+
+def slow(test):
+    """Marks a test, or a class, as a long sweep."""
+    test.is_sweep = True
+    return unittest.skipIf(os.environ.get("HOLDPROOF_QUICK"), "a long sweep")(test)
 
 
 class Run:

@@ -57,7 +57,15 @@ class Installation(support.Case):
 
     def test_an_installed_tree_runs_the_main_job_after_a_move(self):
         (self.scratch / "link").symlink_to(self.top / "moved/bin/holdproof")
-        self.expect_pass(self.scratch / "link")
+        self.expect_pass(self.scratch / "link", "--shard", "1/4")
+
+    def test_the_helpers_and_the_data_are_installed_whole(self):
+        for part in ("libexec", "share"):
+            built, installed = ({path.relative_to(top) for path in top.rglob("*")}
+                                for top in (support.BUILD / part / "holdproof",
+                                            self.top / "moved" / part / "holdproof"))
+            self.assertTrue(built)
+            self.assertEqual(installed, built)
 
     def test_everyone_can_read_what_is_installed_and_none_of_it_is_a_link(self):
         paths = list((self.top / "moved").rglob("*"))
