@@ -9,6 +9,7 @@ import yaml
 
 import formats
 import support
+from runs import slow
 
 POLICY = """{
   "format": 1,
@@ -41,6 +42,7 @@ class RealRuns(support.Case):
 
 
 class Runs(RealRuns):
+    @slow
     def test_three_shards_from_gnu_parallel_merge_to_one_whole_run(self):
         for target, status in (("bubblewrap", 0), ("none --policy workspace-write", 1)):
             with self.subTest(target):
