@@ -57,7 +57,7 @@ class Installation(support.Case):
 
     def test_an_installed_tree_runs_the_main_job_after_a_move(self):
         (self.scratch / "link").symlink_to(self.top / "moved/bin/holdproof")
-        self.expect_pass(self.scratch / "link", "--shard", "1/4")
+        self.expect_pass(self.scratch / "link")
 
     def test_the_helpers_and_the_data_are_installed_whole(self):
         for part in ("libexec", "share"):
